@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from noisebench import entropy
-from noisebench.cli.entropy import DEFAULT_STRENGTHS
 from noisebench.cli.entropy import entropy as command
 from noisebench.errors import UserError
 
@@ -126,10 +125,3 @@ def test_mistakes(arguments, message):
     Path("wide.csv").write_text("1,2,3\n")
     with pytest.raises(UserError, match=message):
         run(arguments)
-
-
-def test_the_commands_defaults_are_the_methods():
-    from noisebench.noise import find_method
-
-    for name, strength in DEFAULT_STRENGTHS.items():
-        assert find_method(name.replace("gaussian", "gaussian_iid")).default_strength == strength

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from noisebench.evaluation import evaluator
+from noisebench import versions
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
-from noisebench.training import loop
 from noisebench.training.algorithms import ALGORITHMS
 from tests import tiny
 from tests.training.test_recipes import trainer_of
@@ -25,7 +24,7 @@ RECIPES = {
         "accumulate": 2,
     },
 }
-# By loop.VERSION: the run's id and its first epoch's loss.
+# By versions.TRAINING: the run's id and its first epoch's loss.
 TRAINING = {
     1: {"plain": ("8095a6b60b1364a9", 2.337111), "everything": ("72ca0f3690d6ce68", 2.319305)}
 }
@@ -50,8 +49,8 @@ def test_equal_ids_mean_equal_results(name):
         method="dropout",
     )
     loss = read_table(RunFolder(tiny.RESULTS, row.run_id).curves_file)["loss"][0].as_py()
-    assert (row.run_id, loss) == pytest.approx(TRAINING[loop.VERSION][name], abs=CLOSE)
-    expected = EVALUATION[loop.VERSION, evaluator.VERSION][name]
+    assert (row.run_id, loss) == pytest.approx(TRAINING[versions.TRAINING][name], abs=CLOSE)
+    expected = EVALUATION[versions.TRAINING, versions.EVALUATION][name]
     assert (row.eval_id, row.nll, row.nll_scaled) == pytest.approx(expected, abs=CLOSE)
 
 

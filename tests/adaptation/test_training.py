@@ -13,8 +13,9 @@ from safetensors.torch import load_file
 
 from noisebench.data.pack import Pack
 from noisebench.errors import UserError
-from noisebench.pipeline.settings import list_algorithms, list_settings, list_tasks
+from noisebench.pipeline.settings import list_algorithms, list_settings
 from noisebench.suite.loading import load_suites
+from noisebench.suite.tasks import list_tasks
 from noisebench.training.algorithms import ALGORITHMS
 from noisebench.training.selection import Diverged
 from tests.adaptation.support import (

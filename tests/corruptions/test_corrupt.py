@@ -160,14 +160,14 @@ def signature(name):
 @every_corruption
 def test_a_change_of_output_raises_the_version(name):
     golden = json.loads(GOLDEN.read_text())
-    remedy = "Raise corruptions.VERSION, then run: python -m tests.corruptions.test_corrupt"
+    remedy = "Raise versions.CORRUPTIONS, then run: python -m tests.corruptions.test_corrupt"
     assert golden["version"] == VERSION, remedy
     assert signature(name) == pytest.approx(golden[name], abs=0.005), remedy
 
 
 if __name__ == "__main__":
     if GOLDEN.exists() and json.loads(GOLDEN.read_text())["version"] >= VERSION:
-        raise SystemExit("Raise corruptions.VERSION first, or cached sets would go stale.")
+        raise SystemExit("Raise versions.CORRUPTIONS first, or cached sets would go stale.")
     record = {"version": VERSION} | {name: signature(name) for name in CORRUPTIONS}
     lines = ",\n".join(f'  "{key}": {value}' for key, value in record.items())
     GOLDEN.write_text(f"{{\n{lines}\n}}\n")

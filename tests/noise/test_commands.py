@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 import typer
 
+from noisebench import versions
 from noisebench.cli.methods import check, methods, new
 from noisebench.errors import UserError
 from noisebench.noise import find_method
 from noisebench.noise.checking import check_method, methods_to_check
 from noisebench.noise.measuring import measure
-from noisebench.noise.methods import VERSIONS
 from noisebench.noise.probing import Probe
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +23,9 @@ def failures(target):
     return {each.name: each for each in check_method(Probe(method)) if each.status == "FAILED"}
 
 
-@pytest.mark.parametrize("target", [*VERSIONS, *SHIPPED], ids=lambda target: Path(target).stem)
+@pytest.mark.parametrize(
+    "target", [*versions.METHODS, *SHIPPED], ids=lambda target: Path(target).stem
+)
 def test_every_shipped_method_passes(target):
     assert failures(target) == {}
 
@@ -140,5 +142,11 @@ def test_methods_shows_plugins_as_plain_text(plugin, capsys):
     Path("plugins/bad.py").write_text("\n\n1 +")
     methods()
     output = capsys.readouterr().out
-    for text in [*VERSIONS, "block_size=3", "[/bold] :smile:", "unreadable", "bad.py, line 3"]:
+    for text in [
+        *versions.METHODS,
+        "block_size=3",
+        "[/bold] :smile:",
+        "unreadable",
+        "bad.py, line 3",
+    ]:
         assert text in output

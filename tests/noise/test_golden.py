@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from noisebench import versions
 from noisebench.noise import find_method
-from noisebench.noise.methods import VERSIONS
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
 VARIANTS = {
@@ -47,11 +47,11 @@ def fingerprint(method):
     return [round(value, 4) for value in values]
 
 
-@pytest.mark.parametrize("name", VERSIONS)
+@pytest.mark.parametrize("name", versions.METHODS)
 def test_behaviour_changes_only_with_the_version(name):
     method = find_method(name)
     key, found = f"{name} {method.source}", fingerprint(method)
     assert key in GOLDEN, f'Add to golden.json: "{key}": {found}'
     assert found == pytest.approx(GOLDEN[key], abs=2e-3), (
-        f"{name} behaves differently. Raise its version in noise/methods/__init__.py."
+        f"{name} behaves differently. Raise its version in versions.py."
     )

@@ -5,12 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisebench import entropy
+from noisebench import entropy, versions
 from noisebench.noise import create_noise, energy
-from noisebench.noise.methods import VERSIONS
 
 MIXING = ["linear_transform", "linear_transform_optimal"]
-SETTINGS = [(name, {}) for name in VERSIONS] + [
+SETTINGS = [(name, {}) for name in versions.METHODS] + [
     ("dropout", {"per_channel": False}),
     ("dropblock", {"per_channel": False, "block_size": 2, "ramp": True}),
     ("gaussian_iid", {"per_channel": False, "scale": "absolute"}),

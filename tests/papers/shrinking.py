@@ -10,9 +10,9 @@ import timm
 import yaml
 from safetensors.torch import save_file
 
-from noisebench.pipeline.settings import list_tasks
 from noisebench.seeding import seed_everything
 from noisebench.suite.loading import load_suites
+from noisebench.suite.tasks import list_tasks
 
 SIZE = 64
 # Batches of the audit and of the published protocols still hold several images.

@@ -7,10 +7,11 @@ from statistics import fmean
 import pytest
 
 from noisebench.cli.leaderboard import Format, leaderboard
-from noisebench.pipeline.settings import list_algorithms, list_settings, list_tasks
+from noisebench.pipeline.settings import list_algorithms, list_settings
 from noisebench.results.reported import load_reported
 from noisebench.suite.corruption_names import SEVERITIES
 from noisebench.suite.loading import load_suites
+from noisebench.suite.tasks import list_tasks
 
 pytestmark = pytest.mark.xdist_group("paper_suites")
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisebench.results.submissions import shipped
 from noisebench.results.submissions.findings import Findings
 from noisebench.results.submissions.rows import first_fault
 from noisebench.results.submissions.tried import check_tried
+from noisebench.suite import built_in
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Condition
 from tests import synthetic
@@ -63,19 +63,14 @@ def test_an_edited_column_contradicts_the_others(column, edit, message):
 
 
 def test_defaults_read_from_text_are_those_of_the_imported_code():
-    from noisebench import corruptions
-    from noisebench.evaluation import evaluator
     from noisebench.noise.registry import built_in_methods
-    from noisebench.training import algorithms, loop
+    from noisebench.training import algorithms
 
     for method in built_in_methods():
         imported = (method.default_strength, method.resolve_options({}))
-        assert shipped.method_defaults(method.name) == imported
+        assert built_in.method_defaults(method.name) == imported
     for name, algorithm in algorithms.ALGORITHMS.items():
-        assert shipped.algorithm_defaults(name) == algorithm.Options().model_dump(mode="json")
-    modules = ("corruptions/__init__", "evaluation/evaluator", "training/loop")
-    imported = [corruptions.VERSION, evaluator.VERSION, loop.VERSION]
-    assert list(map(shipped.version, modules)) == imported
+        assert built_in.algorithm_defaults(name) == algorithm.Options().model_dump(mode="json")
 
 
 LISTED = [Entry(), Entry("dropout"), Entry("gch", 1), Entry("gch", 2)]

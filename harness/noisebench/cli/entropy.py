@@ -7,11 +7,12 @@ import typer
 
 from noisebench.errors import UserError, suggest
 
-DEFAULT_STRENGTHS = {
-    "linear_transform": 0.3,
-    "linear_transform_optimal": 1.0,
-    "gaussian": 0.1,
-    "salt_and_pepper": 0.1,
+# Each noise of the theory, and the method whose default strength it takes.
+NOISES = {
+    "linear_transform": "linear_transform",
+    "linear_transform_optimal": "linear_transform_optimal",
+    "gaussian": "gaussian_iid",
+    "salt_and_pepper": "salt_and_pepper",
 }
 CONSTRAINTS = {
     "full_rank": "rank(I + Q) = k",
@@ -23,7 +24,7 @@ CONSTRAINTS = {
 
 def entropy(
     noise: Annotated[
-        str, typer.Argument(help=f"{', '.join(DEFAULT_STRENGTHS)}, or a .csv file that holds Q.")
+        str, typer.Argument(help=f"{', '.join(NOISES)}, or a .csv file that holds Q.")
     ],
     strength: Annotated[
         float | None, typer.Option(help="By default the method's own. For gaussian, sigma.")
@@ -43,12 +44,14 @@ def entropy(
     import numpy as np
 
     from noisebench import entropy as theory
+    from noisebench.suite.built_in import method_defaults
 
     from_file = Path(noise).suffix.lower() == ".csv"
-    if not from_file and noise not in DEFAULT_STRENGTHS:
-        raise UserError(f"the theory does not cover '{noise}'. {suggest(noise, DEFAULT_STRENGTHS)}")
+    if not from_file and noise not in NOISES:
+        raise UserError(f"the theory does not cover '{noise}'. {suggest(noise, NOISES)}")
     if strength is None:
-        strength = DEFAULT_STRENGTHS.get(noise, 1.0)
+        defaults = method_defaults(NOISES.get(noise, ""))
+        strength = defaults.strength if defaults else 1.0
 
     if noise == "gaussian":
         # The labels' variance cancels once the correlation is given.

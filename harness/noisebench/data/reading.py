@@ -5,12 +5,12 @@ from pathlib import Path
 
 from noisebench.data.layouts.cifar import read_cifar
 from noisebench.data.layouts.idx import read_idx
-from noisebench.data.layouts.official import WORDNET_ID, numbered_imagenet_ids, read_images
+from noisebench.data.layouts.official import numbered_imagenet_ids, read_images
 from noisebench.data.layouts.tables import read_tables
 from noisebench.data.samples import Listing, Sample
 from noisebench.data.tree import open_tree
 from noisebench.errors import UserError
-from noisebench.suite.manifest import Manifest, shipped_manifest, spelling
+from noisebench.suite.manifest import WORDNET_ID, Manifest, shipped_manifest, spelling
 
 
 def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:

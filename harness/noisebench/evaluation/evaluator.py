@@ -18,9 +18,6 @@ from noisebench.results.runs import RunFolder, RunRecord
 from noisebench.results.stores import write_table
 from noisebench.suite.specs import Batching, Checkpoint, Condition
 
-# Raise it when predictions change: tests/test_golden.py notices.
-VERSION = 1
-
 # For the audit and the injected energy.
 POOL_IMAGES = 256
 # Plenty for one number, and their logits must all be held at once.

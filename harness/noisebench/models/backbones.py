@@ -9,8 +9,7 @@ from torch import nn
 from noisebench import sources
 from noisebench.errors import UserError
 from noisebench.models.small_resnet import SmallResNet
-from noisebench.suite.defaults import SMALL_RESNET
-from noisebench.suite.specs import ModelSpec
+from noisebench.suite.specs import SMALL_RESNET, ModelSpec
 
 
 def build_backbone(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from noisebench.errors import UserError, suggest
-from noisebench.models.backbones import SMALL_RESNET
+from noisebench.suite.specs import SMALL_RESNET
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg

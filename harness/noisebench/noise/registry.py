@@ -10,10 +10,11 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from noisebench import versions
 from noisebench.errors import UserError, suggest
 from noisebench.noise import methods as built_in
 from noisebench.noise.contract import REGISTRATIONS, Noise, Registration
-from noisebench.noise.options import STRENGTH, declared_options, parse_options
+from noisebench.noise.options import REQUIRED, STRENGTH, declared_options, parse_options
 from noisebench.sources import NAMESPACE, Source, SourceError, read_snapshot, read_source
 
 PLUGINS = Path("plugins")
@@ -41,6 +42,16 @@ class Method:
                 name: None if value is None else declared[name].to_json(value)
                 for name, value in parsed.items()
             }
+
+    def changed_options(self, resolved: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+        """Those of `resolve_options` that differ from their defaults."""
+        declared = declared_options(self.noise)
+        return {
+            name: value
+            for name, value in resolved.items()
+            if (option := declared[name]).default is REQUIRED
+            or option.to_json(option.default) != value
+        }
 
     def describe_options(self) -> str:
         """Each option with its default, as a suite would write it."""
@@ -137,7 +148,7 @@ def create_noise(name: str, strength: float | None = None, **options: object) ->
 
 def built_in_methods() -> list[Method]:
     return [
-        _method(registration, f"v{built_in.VERSIONS[registration.name]}", builtin=True)
+        _method(registration, f"v{versions.METHODS[registration.name]}", builtin=True)
         for registration in REGISTRATIONS
         if registration.module.startswith(f"{built_in.__name__}.")
     ]

@@ -8,11 +8,10 @@ from noisebench.data.corrupted import Generation, Generations
 from noisebench.files import write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
-from noisebench.models.backbones import SMALL_RESNET
 from noisebench.pipeline.resolve import Need, Resolved
 from noisebench.pipeline.work import Conditions, Demand, Invocation, Plan, RunJob
 from noisebench.results.runs import RunFolder
-from noisebench.suite.specs import RunSpec
+from noisebench.suite.specs import SMALL_RESNET, RunSpec
 
 # Corrupting this many takes some seconds, which is worth starting a process for.
 PIXELS_A_JOB = 50_000_000

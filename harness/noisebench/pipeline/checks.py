@@ -6,6 +6,7 @@ from pathlib import Path
 
 from torch import nn
 
+from noisebench import versions
 from noisebench.data.augment import rand_augment
 from noisebench.errors import UserError
 from noisebench.files import write_text
@@ -22,7 +23,6 @@ from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry
 from noisebench.training.algorithms import find_algorithm
 from noisebench.training.algorithms.base import Problem
-from noisebench.training.loop import VERSION
 
 
 def check_before_training(
@@ -35,7 +35,7 @@ def check_before_training(
     spec = model.spec
 
     def once(check: Callable[[], object], *subject: object) -> None:
-        passed = cache_folder() / "checks" / digest(VERSION, spec.model_dump(), subject)
+        passed = cache_folder() / "checks" / digest(versions.TRAINING, spec.model_dump(), subject)
         if not passed.exists():
             check()
             write_text(passed, "")

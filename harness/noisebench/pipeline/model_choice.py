@@ -9,10 +9,10 @@ from noisebench.files import write_text
 from noisebench.hashing import digest, file_sha256
 from noisebench.locations import cache_folder
 from noisebench.models import published
-from noisebench.suite.defaults import SMALL_RESNET, preprocessing_for, with_defaults
+from noisebench.suite.defaults import preprocessing_for, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.recipe import Recipe
-from noisebench.suite.specs import Dataset, ModelSpec, Preprocessing
+from noisebench.suite.specs import Dataset, ModelSpec
 from noisebench.training.devices import choose_precision
 
 
@@ -25,10 +25,12 @@ class ModelChoice:
 
 def check_model(file: SuiteFile) -> None:
     """What can be known of the model without data or downloads."""
-    suite, code = file.suite, _code_file(file)
-    if suite.pretrained and (code or suite.model == SMALL_RESNET):
+    suite, code = file.suite, file.model_file
+    if suite.model.endswith(".py"):
+        raise UserError(f"name the function that builds the model, as in `{suite.model}:build`.")
+    if suite.pretrained and not suite.uses_timm:
         raise UserError(f"{suite.model} has no published weights. Name a timm model, or `weights`.")
-    if not code and suite.model != SMALL_RESNET:
+    if suite.uses_timm:
         published.published_config(suite.model)
     for path in (code, suite.weights and file.locate("weights", suite.weights)):
         if path and not path.is_file():
@@ -37,8 +39,9 @@ def check_model(file: SuiteFile) -> None:
 
 def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelChoice:
     check_model(file)
-    suite, code = file.suite, _code_file(file)
+    suite, code = file.suite, file.model_file
     weights = file.locate("weights", suite.weights) if suite.weights else None
+    config = published.published_config(suite.model) if suite.uses_timm else None
     classes, outputs = len(dataset.classes), None
     if suite.pretrained:
         weights = published.cached_weights(suite.model)
@@ -54,7 +57,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
             )
         classes = published.published_config(suite.model).num_classes
     spec = ModelSpec(
-        name=f"{code.name}:{suite.model.rpartition(':')[2]}" if code else suite.model,
+        name=file.model_name,
         source=sources.snapshot(code, snapshots) if code else None,
         pretrained=suite.pretrained,
         weights=_remembered_sha256(weights) if weights else None,
@@ -62,7 +65,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         classes=classes,
         class_logits=outputs if as_published else None,
         mask_logits=as_published and dataset.mask_logits,
-        preprocessing=_preprocessing(file, dataset),
+        preprocessing=preprocessing_for(suite, dataset, config),
     )
     return ModelChoice(
         spec, weights, has_seen_training_data=bool(outputs) or not suite.recipe.trains
@@ -72,21 +75,6 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
 def fill_recipe(recipe: Recipe, model: ModelSpec, dataset: Dataset, device: str) -> Recipe:
     precision = choose_precision(recipe.precision, device)
     return with_defaults(recipe, model, dataset).model_copy(update={"precision": precision})
-
-
-def _code_file(file: SuiteFile) -> Path | None:
-    model = file.suite.model
-    if model.endswith(".py"):
-        raise UserError(f"name the function that builds the model, as in `{model}:build`.")
-    path = model.rpartition(":")[0]
-    return file.locate("model", path) if path.endswith(".py") else None
-
-
-def _preprocessing(file: SuiteFile, dataset: Dataset) -> Preprocessing:
-    suite = file.suite
-    from_timm = suite.model != SMALL_RESNET and not _code_file(file)
-    config = published.published_config(suite.model) if from_timm else None
-    return preprocessing_for(suite, dataset, config)
 
 
 def _remembered_sha256(path: Path) -> str:

@@ -5,8 +5,9 @@ from itertools import product
 
 from noisebench.hashing import digest
 from noisebench.pipeline.model_choice import check_model
-from noisebench.pipeline.settings import check_size, list_algorithms, list_settings, list_tasks
+from noisebench.pipeline.settings import check_size, list_algorithms, list_settings
 from noisebench.suite.loading import SuiteFile
+from noisebench.suite.tasks import list_tasks
 from noisebench.training.algorithms import find_algorithm
 
 

@@ -5,27 +5,20 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from noisebench import versions
 from noisebench.errors import UserError
-from noisebench.evaluation import evaluator
 from noisebench.locations import snapshots_folder
 from noisebench.pipeline.checks import check_before_training
-from noisebench.pipeline.inputs import Inputs, prepare_inputs
+from noisebench.pipeline.inputs import prepare_inputs
 from noisebench.pipeline.model_choice import ModelChoice, choose_model, fill_recipe
-from noisebench.pipeline.settings import (
-    Setting,
-    check_size,
-    list_algorithms,
-    list_settings,
-    list_tasks,
-)
+from noisebench.pipeline.settings import Setting, check_size, list_algorithms, list_settings
 from noisebench.pipeline.tasks import TaskData, arrange_task
 from noisebench.pipeline.work import Request
-from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry, Suite
 from noisebench.suite.specs import Benchmark, EvalSpec, MethodCard, Options, RunSpec, Trial
-from noisebench.training import loop
+from noisebench.suite.tasks import is_all_of_imagenet_c, list_tasks, ranked_checkpoint
 from noisebench.training.algorithms import find_algorithm
 
 
@@ -87,8 +80,8 @@ def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
         model=model.spec,
         recipe=recipe_with({}),
         seeds=tuple(suite.seed_list),
-        ranked_checkpoint="best" if needs[0].run.validation else "last",
-        mce=_has_mce(inputs),
+        ranked_checkpoint=ranked_checkpoint(suite, tasks[0].validation is not None),
+        mce=is_all_of_imagenet_c(dataset, tasks[0].task.conditions),
         methods={
             name: MethodCard(description=m.description, source=m.source, builtin=m.builtin)
             for name, m in methods.items()
@@ -110,12 +103,13 @@ def _needs(
     kind = find_algorithm(algorithm.name)
     unlabelled = data.test if any(phase.target for phase in kind.phases) else None
     train = data.train if recipe.trains else None
+    selects = ranked_checkpoint(suite, data.validation is not None) == "best"
     for split in filter(None, (train, unlabelled)):
         if split.n < (fewest := 2 * recipe.accumulate * recipe.devices):
             raise UserError(f"{split.n} images are too few to train on: a step takes {fewest}.")
     for seed in suite.seed_list:
         run = RunSpec(
-            version=loop.VERSION,
+            version=versions.TRAINING,
             model=model.spec,
             recipe=recipe,
             noise=setting.in_training(recipe.trains),
@@ -124,12 +118,11 @@ def _needs(
             algorithm_version=kind.version,
             algorithm_options=algorithm.options,
             train=train,
-            # Adaptation ranks the last checkpoint: source data says little about the target.
-            validation=data.validation if train and not suite.adaptation else None,
+            validation=data.validation if selects else None,
             unlabelled=unlabelled,
         )
         evaluation = EvalSpec(
-            version=evaluator.VERSION,
+            version=versions.EVALUATION,
             run_id=run.run_id,
             noise=setting.at_test,
             test_samples=setting.entry.test_samples,
@@ -154,11 +147,3 @@ def _needs(
             target=data.task.target,
         )
         yield Need(trial, run, evaluation, data)
-
-
-def _has_mce(inputs: Inputs) -> bool:
-    """Scoring rule 8. AlexNet's errors are those on all of ImageNet-C."""
-    dataset = inputs.dataset
-    whole = [split for split in inputs.released.values() if split.n == dataset.splits["test"].n]
-    is_imagenet = dataset.name == "imagenet" and dataset.complete
-    return is_imagenet and len(whole) == len(CORRUPTIONS) * len(SEVERITIES)

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from itertools import product
 
-from noisebench.errors import UserError, suggest
+from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.noise import Method, find_method
-from noisebench.noise.options import REQUIRED, declared_options
 from noisebench.suite.documents import validate
-from noisebench.suite.manifest import spelling
 from noisebench.suite.schema import AlgorithmEntry, MethodEntry, Suite
-from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, NoiseSpec, Options
+from noisebench.suite.specs import BASELINE, NoiseSpec, Options
 from noisebench.training.algorithms import find_algorithm
 
 MAX_TRIALS = 100_000
@@ -54,12 +52,7 @@ def _settings_of(entry: MethodEntry, method: Method) -> list[Setting]:
     options = method.resolve_options(entry.options)
     if entry.name == BASELINE:
         return [Setting(entry, method, None, {})]
-    defaults = {
-        o.name: o.to_json(o.default)
-        for o in declared_options(method.noise).values()
-        if o.default is not REQUIRED
-    }
-    changed = {k: v for k, v in options.items() if k not in defaults or defaults[k] != v}
+    changed = method.changed_options(options)
     given = entry.strengths or [method.default_strength]
     strengths = [method.create(strength, options).strength for strength in given]
     return [
@@ -71,7 +64,7 @@ def _settings_of(entry: MethodEntry, method: Method) -> list[Setting]:
                 source=method.source,
                 options=options,
                 strength=strength,
-                stage="+".join(part.strip() for part in stage.split("+")),
+                stage=stage,
             ),
             changed,
         )
@@ -81,36 +74,12 @@ def _settings_of(entry: MethodEntry, method: Method) -> list[Setting]:
 
 def list_algorithms(suite: Suite) -> list[AlgorithmEntry]:
     """With every option filled in."""
-    entries = suite.adaptation.algorithms if suite.adaptation else []
     filled = []
-    for entry in entries or [AlgorithmEntry(name=PLAIN_ALGORITHM)]:
+    for entry in suite.algorithms.values():
         schema = find_algorithm(entry.name).Options
         options = validate(schema, entry.options, f"the options of '{entry.name}'")
         filled.append(entry.model_copy(update={"options": options.model_dump(mode="json")}))
     return filled
-
-
-def list_tasks(suite: Suite, domains: list[str]) -> list[tuple[str, str] | tuple[None, None]]:
-    if not suite.adaptation:
-        if domains:
-            raise UserError(
-                f"the data has domains ({', '.join(domains)}) and no splits. Add `adaptation`, "
-                "or point `dataset` at one domain's folder."
-            )
-        return [(None, None)]
-    if len(domains) < 2:
-        raise UserError("adaptation needs data laid out as <domain>/<class>/<image>.")
-    if not suite.adaptation.tasks:
-        return [(source, target) for source in domains for target in domains if source != target]
-    spelt = {spelling(domain): domain for domain in domains}
-    for name in (name for task in suite.adaptation.tasks for name in task):
-        if spelling(name) not in spelt:
-            raise UserError(f"unknown domain '{name}'. {suggest(name, domains)}")
-    tasks = [(spelt[spelling(s)], spelt[spelling(t)]) for s, t in suite.adaptation.tasks]
-    for source, target in tasks:
-        if source == target:
-            raise UserError(f"'{source}' is both source and target of a task. Name two domains.")
-    return list(dict.fromkeys(tasks))
 
 
 def check_size(trials: int) -> None:

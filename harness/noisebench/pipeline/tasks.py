@@ -9,6 +9,7 @@ from noisebench.pipeline.inputs import Inputs
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Condition, Split, Task
+from noisebench.suite.tasks import splits_of
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,7 @@ def arrange_task(
     suite: Suite, inputs: Inputs, model: ModelChoice, source: str | None, target: str | None
 ) -> TaskData:
     dataset = inputs.dataset
-    train: Split | None
-    validation: Split | None
-    test: Split | None
-    if source and target:
-        train, validation = dataset.domains[source].train, dataset.domains[source].validation
-        test = dataset.domains[target].whole
-    else:
-        train, validation, test = map(dataset.splits.get, ("train", "validation", "test"))
+    train, validation, test = splits_of(dataset, source, target)
     if not test:
         raise UserError("the data has no test images. Add a `test` or `val` split.")
     if suite.recipe.trains and not train:

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 from noisebench.hashing import digest
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Dataset, ModelSpec, Preprocessing, Split
+from noisebench.suite.specs import SMALL_RESNET, Dataset, ModelSpec, Preprocessing, Split
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
 
-SMALL_RESNET = "small_resnet"
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 LEARNING_RATES = {"sgd": 0.1, "adam": 1e-3, "adamw": 1e-3}
 WEIGHT_DECAYS = {"sgd": 5e-4, "adam": 0.0, "adamw": 0.05}

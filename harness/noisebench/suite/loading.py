@@ -44,6 +44,16 @@ class SuiteFile:
         """A path given under `key`; relative ones start at the file that gave it."""
         return locate(reference, self.bases[key])
 
+    @property
+    def model_file(self) -> Path | None:
+        return self.locate("model", path) if (path := self.suite.model_file) else None
+
+    @property
+    def model_name(self) -> str:
+        """Without the folders of a model's file, so that it is the same on every machine."""
+        file, model = self.model_file, self.suite.model
+        return f"{file.name}:{model.rpartition(':')[2]}" if file else model
+
     def manifest(self) -> Manifest:
         return find_manifest(self.suite.dataset, self.bases["dataset"])
 
@@ -52,15 +62,14 @@ class SuiteFile:
 
     def released_manifest(self) -> Manifest | None:
         """The released corruption set to score on; None where we generate one, or use none."""
-        wanted = self.suite.corruptions
-        if not wanted.conditions or wanted.origin == "generated":
+        if not self.suite.corruptions.conditions:
             return None
-        released = self.manifest().corruptions
-        if released and (wanted.origin or not self.suite.subset):
-            return find_manifest(released, self.bases["dataset"])
-        if wanted.origin == "released":
+        manifest = self.manifest()
+        if self.suite.corruption_origin(manifest) == "generated":
+            return None
+        if not manifest.corruptions:
             raise UserError("no corruptions were released for this data. Use `origin: generated`.")
-        return None
+        return find_manifest(manifest.corruptions, self.bases["dataset"])
 
     def manifests(self) -> list[Manifest]:
         released = self.released_manifest()

@@ -13,6 +13,7 @@ from noisebench.locations import MANIFESTS, cache_folder
 from noisebench.suite.documents import Strict, read_yaml, validate
 
 HUB_PREFIX = "hf:"
+WORDNET_ID = re.compile(r"n\d{8}")
 _HUB_ID = r"^\w[\w.-]*/\w[\w.-]*$"
 FileName = Annotated[str, StringConstraints(pattern=r"^[^./\\][^/\\]*$")]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://")]

@@ -15,9 +15,9 @@ from pydantic import (
 from noisebench.errors import suggest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.documents import Strict
-from noisebench.suite.manifest import Subset
+from noisebench.suite.manifest import Manifest, Subset
 from noisebench.suite.recipe import TEST_IMAGE_KEYS, Recipe
-from noisebench.suite.specs import BASELINE, Active, Options
+from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, SMALL_RESNET, Active, Options
 
 Item = TypeVar("Item")
 
@@ -33,6 +33,7 @@ def _without_repeats(items: list[Any]) -> list[Any]:
 # `stages: late` means `stages: [late]`, and an item given twice counts once.
 Several = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 NonEmpty = Field(min_length=1)
+Stage = Annotated[str, AfterValidator(lambda sites: "+".join(map(str.strip, sites.split("+"))))]
 
 
 class _Entry(Strict):
@@ -62,7 +63,7 @@ class _Entry(Strict):
 class MethodEntry(_Entry):
     label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     strengths: Annotated[Several[NonNegativeFloat], NonEmpty] | None = None
-    stages: Annotated[Several[str], NonEmpty] = ["late"]
+    stages: Annotated[Several[Stage], NonEmpty] = ["late"]
     active: Active = "train"
     test_samples: Annotated[int, Field(ge=1, le=1000)] = 1
 
@@ -150,7 +151,7 @@ class Suite(Strict):
 
     dataset: str
     subset: Subset | None = None
-    model: str = "small_resnet"
+    model: str = SMALL_RESNET
     pretrained: bool = False
     sites: dict[str, str] = {}
     weights: str | None = None
@@ -184,6 +185,25 @@ class Suite(Strict):
     def entries(self) -> list[MethodEntry]:
         """The baseline, listed or not, and then the other methods."""
         return [MethodEntry(name=BASELINE), *(e for e in self.methods if e.row != BASELINE)]
+
+    @property
+    def algorithms(self) -> dict[str, AlgorithmEntry]:
+        listed = self.adaptation.algorithms if self.adaptation else []
+        return {entry.name: entry for entry in listed or [AlgorithmEntry(name=PLAIN_ALGORITHM)]}
+
+    @property
+    def uses_timm(self) -> bool:
+        return self.model != SMALL_RESNET and not self.model_file
+
+    @property
+    def model_file(self) -> str | None:
+        """The `file.py` of `file.py:factory`."""
+        path = self.model.rpartition(":")[0]
+        return path if path.endswith(".py") else None
+
+    def corruption_origin(self, manifest: Manifest) -> Literal["released", "generated"]:
+        is_released = manifest.corruptions and not self.subset
+        return self.corruptions.origin or ("released" if is_released else "generated")
 
     @property
     def seed_list(self) -> list[int]:

@@ -18,6 +18,7 @@ Options = dict[str, JsonValue]
 
 BASELINE = "none"
 PLAIN_ALGORITHM = "source_only"
+SMALL_RESNET = "small_resnet"
 
 
 class Spec(BaseModel):

@@ -22,9 +22,6 @@ from noisebench.training.network import Network
 from noisebench.training.optimiser import build_optimiser, learning_rate
 from noisebench.training.selection import Diverged, Validation, replaces_best, validate
 
-# Raise it when trained weights change: tests/test_golden.py notices.
-VERSION = 1
-
 # A recipe given in steps has no epochs to report by.
 REPORTS = 10
 

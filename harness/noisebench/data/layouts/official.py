@@ -12,11 +12,10 @@ from noisebench.data.layouts.folders import image_folders, read_folders
 from noisebench.data.samples import Listing, split_name
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
-from noisebench.suite.manifest import Manifest, imagenet_ids, shipped_manifest, spelling
+from noisebench.suite.manifest import WORDNET_ID, Manifest, imagenet_ids, shipped_manifest, spelling
 
 Folders = dict[str, str]
 
-WORDNET_ID = re.compile(r"n\d{8}")
 _TINY_EXTRAS = ("_boxes.txt", "wnids.txt", "words.txt")
 _IMAGENET_FILE = re.compile(r"ILSVRC2012_(val|test)_(\d{8})\.\w+$", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from noisebench.errors import UserError, suggest
-from noisebench.results.submissions.conformance import check_against_suite, leaves_model_to_timm
+from noisebench.results.submissions.conformance import check_against_suite
 from noisebench.results.submissions.findings import Findings, as_line, name_condition
 from noisebench.results.submissions.records import ENTRY_FILE, EntryRecord
 from noisebench.results.submissions.structure import read_checked_benchmark
@@ -42,7 +42,7 @@ def check_against_entries(
     besides: Path | None = None,
 ) -> None:
     """Without the data, or without timm, which imports torch, an earlier entry is the witness."""
-    from_timm = leaves_model_to_timm(file.suite)
+    from_timm = file.suite.uses_timm
     if has_data and not from_timm:
         return
     name, earlier = next(_entries_of(file, leaderboards, besides), (None, None))

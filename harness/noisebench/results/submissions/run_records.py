@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from noisebench import versions
 from noisebench.results.aggregate import setting_id
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import Record
-from noisebench.results.submissions import shipped
-from noisebench.results.submissions.conformance import FREE_RECIPE_KEYS, is_same_data, splits_of
+from noisebench.results.submissions.conditions import is_same_data
+from noisebench.results.submissions.conformance import FREE_RECIPE_KEYS
 from noisebench.results.submissions.findings import Findings, name_setting, name_trial
-from noisebench.results.submissions.tried import algorithms_of
 from noisebench.results.submissions.untrusted import Untrusted
+from noisebench.suite import built_in
 from noisebench.suite.defaults import with_defaults
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import (
@@ -22,6 +23,7 @@ from noisebench.suite.specs import (
     Task,
     Trial,
 )
+from noisebench.suite.tasks import splits_of
 
 
 @dataclass
@@ -85,7 +87,7 @@ def check_records(benchmark: Benchmark, records: Records, suite: Suite, findings
 def _noise_of(benchmark: Benchmark, trial: Trial, options: Options) -> NoiseSpec | None:
     if trial.method == BASELINE:
         return None
-    defaults = shipped.method_defaults(trial.method)
+    defaults = built_in.method_defaults(trial.method)
     return NoiseSpec(
         method=trial.method,
         source=benchmark.methods[trial.method].source,
@@ -110,12 +112,12 @@ def _check_run(
         findings.compare(
             "recipe", name_setting(trial), spec.recipe, recipe, ignoring=FREE_RECIPE_KEYS
         )
-    if algorithm := algorithms_of(suite).get(trial.algorithm):
-        options = shipped.algorithm_defaults(algorithm.name) | algorithm.options
+    if algorithm := suite.algorithms.get(trial.algorithm):
+        options = built_in.algorithm_defaults(algorithm.name) | algorithm.options
         wanted = spec.model_copy(update={"algorithm": algorithm.name, "algorithm_options": options})
         findings.compare("recipe", name_setting(trial), spec, wanted)
 
-    train, validation, test = splits_of(benchmark.dataset, task)
+    train, validation, test = splits_of(benchmark.dataset, task.source, task.target)
     adapts = trial.algorithm != PLAIN_ALGORITHM
     for role, found, allowed in (
         ("training", spec.train, train if spec.recipe.trains else None),
@@ -150,13 +152,9 @@ def _check_evaluation(
 
 
 def _note_versions(records: Records, findings: Findings) -> None:
-    for step, module, found in (
-        ("training", "training/loop", {each.spec.version for each in records.runs.values()}),
-        (
-            "evaluation",
-            "evaluation/evaluator",
-            {each.spec.version for each in records.evaluations.values()},
-        ),
+    for step, current, made in (
+        ("training", versions.TRAINING, records.runs.values()),
+        ("evaluation", versions.EVALUATION, records.evaluations.values()),
     ):
-        if found - {current := shipped.version(module)}:
+        if (found := {each.spec.version for each in made}) - {current}:
             findings.notes.append(f"{step} was at version {sorted(found)}, and is {current} here.")

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pyarrow as pa
 
+from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE
 from noisebench.results.portraits import PORTRAITS, PORTRAITS_FILE
-from noisebench.results.submissions import shipped
 from noisebench.results.submissions.findings import Findings, name_trial
 from noisebench.results.submissions.untrusted import MB, Untrusted
 from noisebench.suite.specs import BASELINE, Benchmark
@@ -60,7 +60,7 @@ def read_checked_benchmark(files: Untrusted) -> Benchmark:
 def check_methods(benchmark: Benchmark, findings: Findings) -> None:
     """A plugin may not pass for a built-in method, whose source nobody would ask for."""
     for name, card in benchmark.methods.items():
-        current = shipped.method_versions().get(name)
+        current = versions.METHODS.get(name)
         if card.builtin and not current:
             findings.fault("source", f"'{name}' is not built in, and comes without its source.")
         elif current and not card.builtin:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import product
 
 from noisebench.hashing import digest
-from noisebench.results.submissions import shipped
 from noisebench.results.submissions.findings import Findings, name_setting
-from noisebench.suite.schema import AlgorithmEntry, MethodEntry, Suite
-from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, Benchmark, Trial
+from noisebench.suite import built_in
+from noisebench.suite.schema import MethodEntry, Suite
+from noisebench.suite.specs import BASELINE, Benchmark, Trial
 
 _SETTING = {"method", "label", "options", "strength", "stage", "active", "test_samples"}
 
@@ -23,7 +23,7 @@ class _Listed:
     stage: str
 
     def matches(self, trial: Trial) -> bool:
-        entry, defaults = self.entry, shipped.method_defaults(self.entry.name)
+        entry, defaults = self.entry, built_in.method_defaults(self.entry.name)
         if defaults:
             same_options = defaults.options | entry.options == defaults.options | trial.options
         else:
@@ -39,11 +39,6 @@ class _Listed:
     def __str__(self) -> str:
         strength = "its default strength" if self.strength is None else f"{self.strength:g}"
         return f"{self.entry.row} ({strength}, {self.stage})" if self.stage else self.entry.row
-
-
-def algorithms_of(suite: Suite) -> dict[str, AlgorithmEntry]:
-    listed = suite.adaptation.algorithms if suite.adaptation else []
-    return {entry.name: entry for entry in listed or [AlgorithmEntry(name=PLAIN_ALGORITHM)]}
 
 
 def check_tried(
@@ -72,11 +67,11 @@ def check_tried(
 def _listed_settings(suite: Suite) -> dict[str, list[_Listed]]:
     distinct: dict[str, dict[str, _Listed]] = defaultdict(dict)
     for entry in suite.entries:
-        defaults = shipped.method_defaults(entry.name)
+        defaults = built_in.method_defaults(entry.name)
         options = (defaults.options if defaults else {}) | entry.options
         strengths: Sequence[float | None] = entry.strengths or [defaults and defaults.strength]
         for stage, strength in product(entry.stages, strengths):
-            sites = "" if entry.name == BASELINE else "+".join(map(str.strip, stage.split("+")))
+            sites = "" if entry.name == BASELINE else stage
             distinct[entry.row][digest(options, strength, sites)] = _Listed(entry, strength, sites)
     return {label: list(settings.values()) for label, settings in distinct.items()}
 
@@ -126,7 +121,7 @@ def _check_seeds(
     seeds = suite.seed_list
     if sorted(benchmark.seeds) != sorted(seeds):
         findings.fault("seeds", f"it lists {list(benchmark.seeds)}, where the suite has {seeds}.")
-    groups = list(product(algorithms_of(suite), benchmark.tasks))
+    groups = list(product(suite.algorithms, benchmark.tasks))
     for trials in settings:
         found = defaultdict(list)
         for trial in trials:
@@ -143,7 +138,7 @@ def _check_seeds(
 
 
 def _check_recipe_changes(benchmark: Benchmark, suite: Suite, findings: Findings) -> None:
-    algorithms = algorithms_of(suite)
+    algorithms = suite.algorithms
     changes = {entry.row: entry.recipe for entry in suite.entries}
     for trial in benchmark.trials:
         if trial.algorithm not in algorithms:

@@ -9,7 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from noisebench.errors import UserError
-from noisebench.results.submissions.conformance import Data, check_against_suite
+from noisebench.results.submissions.conditions import Data
+from noisebench.results.submissions.conformance import check_against_suite
 from noisebench.results.submissions.figures import Stores, check_claims, recompute
 from noisebench.results.submissions.findings import Findings
 from noisebench.results.submissions.precedents import check_against_entries, find_suite_of

@@ -1,9 +1,10 @@
-"""Versions and defaults of our own code, read from its text because importing it imports torch."""
+"""Defaults of our methods and algorithms, read from their text since importing it imports torch."""
 
 import ast
 from functools import cache
 from typing import Any, NamedTuple
 
+from noisebench import versions
 from noisebench.locations import PACKAGE
 from noisebench.suite.specs import Options
 
@@ -13,19 +14,10 @@ class MethodDefaults(NamedTuple):
     options: Options
 
 
-def version(module: str) -> int:
-    return _assigned(_parse(module).body)["VERSION"]
-
-
-@cache
-def method_versions() -> dict[str, int]:
-    return _assigned(_parse("noise/methods/__init__").body)["VERSIONS"]
-
-
 @cache
 def method_defaults(name: str) -> MethodDefaults | None:
     """None for a plugin."""
-    if name not in method_versions():
+    if name not in versions.METHODS:
         return None
     base = next(node for node in _classes("noise/contract") if node.name == "Noise")
     method = next(node for node in _classes(f"noise/methods/{name}") if _is_registered(node))
