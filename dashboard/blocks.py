@@ -7,6 +7,8 @@ import altair as alt
 
 from noisebench.results.rendering import Table
 
+ALL = "all"  # the answer that picks no single severity, task or corruption
+
 
 @dataclass(frozen=True)
 class Heading:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from noisebench.errors import UserError
+from noisebench.results.aggregate import results_folder
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import BenchmarkResults, find_benchmarks, load_benchmarks
 
@@ -77,9 +78,7 @@ def stamp(folders: Sequence[Path]) -> int:
     for folder in folders:
         for benchmark in find_benchmarks(folder):
             times += _times(benchmark.glob("[!.]*"))
-        # A benchmark's own folder may be named instead of the results folder above it.
-        above = folder.resolve().parent
-        runs = (above.parent if above.name == "benchmarks" else folder) / "runs"
+        runs = results_folder(folder) / "runs"
         times += _times(
             run / name for run in runs.glob("*") for name in ("run.json", "evaluations")
         )

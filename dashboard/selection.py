@@ -47,11 +47,12 @@ class Selection:
     def algorithm(self) -> str:
         return self.ask.one("algorithm", "Algorithm", as_is(self.board.settings["algorithm"]))
 
-    def shown(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the chosen methods, each with a `name` that tells it from the others."""
+    def shown(self, rows: pd.DataFrame, settings: bool = False) -> pd.DataFrame:
+        """The rows of the chosen methods, each with a `name` that tells it from the others.
+        `settings` says that a label may have several rows."""
         rows = rows[rows["label"].isin(self.labels)]
         name = rows["label"]
-        if not self.board.selects:
+        if settings or not self.board.selects:
             name = self.setting_names(rows)
         if is_adaptation(self.benchmark):
             name = rows["algorithm"] + " · " + name

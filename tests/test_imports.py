@@ -14,7 +14,7 @@ LAYERS = [
     {"models", "data"},
     {"noise", "corruptions"},
     {"results"},
-    {"suite"},
+    {"suite", "sources"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 TORCH = {"torch", "torchvision", "timm"}
@@ -50,11 +50,11 @@ def test_every_folder_is_a_layer_that_imports_only_deeper_ones():
 def test_suites_results_and_the_dashboard_do_without_torch():
     files = [
         p
-        for folder in (PACKAGE / "suite", PACKAGE / "results", DASHBOARD)
+        for folder in (PACKAGE / "suite", PACKAGE / "sources", PACKAGE / "results", DASHBOARD)
         for p in folder.rglob("*.py")
     ]
     assert not [p for p in files if TORCH & {name[0] for name in imports_of(p)}]
-    assert not [p for p in files if layers_used(p) - {"results", "suite"}]
+    assert not [p for p in files if layers_used(p) - {"results", "suite", "sources"}]
 
 
 def test_the_workflow_needs_only_snakemake():

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from noisebench.errors import UserError
-from noisebench.sources import load_file, load_snapshot, snapshot, source_id
+from noisebench.sources.importer import import_source
+from noisebench.sources.reading import read_source
+from noisebench.sources.snapshots import read_snapshot, write_snapshot
 
 STORE = Path("store")
 PROJECT = {
@@ -17,6 +19,23 @@ PROJECT = {
     "parts/deeper/__init__.py": "VALUE = 2\n",
     "other.py": "VALUE = 3\n",
 }
+
+
+def source_id(file):
+    return read_source(file).id
+
+
+def load_file(file):
+    return import_source(read_source(file))
+
+
+def snapshot(file, store):
+    write_snapshot(store, source := read_source(file))
+    return source.id
+
+
+def load_snapshot(store, source):
+    return import_source(read_snapshot(store, source))
 
 
 def write(folder, files):

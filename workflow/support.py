@@ -28,8 +28,6 @@ from .image import Image, link_to_image
 from .screen import Hush, Progress, fail, say
 from .settings import read_settings
 
-# For each device of a run. A light run has one thread.
-HEAVY_THREADS = {"cpu": 4, "cuda": 8}
 LIGHT_MB, HEAVY_MB = 4_000, 24_000
 NEARLY_FULL_BYTES = 1 << 20
 # A corruption job asks for what a light run does.
@@ -94,10 +92,11 @@ class Start:
 
     def threads(self, wildcards: Any) -> int:
         """Never a function of how many runs are left: a CPU's sums depend on the thread count."""
-        demand, heavy = self._demand(wildcards), HEAVY_THREADS[self.request["device"]]
+        demand = self._demand(wildcards)
+        threads = demand["threads"]
         if gpus := len(self.request["gpus"]):  # these only load images: leave no GPU idle for them
-            heavy = max(1, min(heavy, self.workflow.cores // gpus))
-        return (self.settings["threads"] or (1 if demand["light"] else heavy)) * demand["devices"]
+            threads = max(1, min(threads, self.workflow.cores // gpus))
+        return (self.settings["threads"] or threads) * demand["devices"]
 
     def memory(self, wildcards: Any) -> int:
         return self.by_weight(LIGHT_MB, HEAVY_MB)(wildcards) * self._demand(wildcards)["devices"]

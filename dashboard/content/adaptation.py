@@ -2,14 +2,12 @@
 
 import pandas as pd
 
-from dashboard.blocks import Blocks, Figure, Note
+from dashboard.blocks import ALL, Blocks, Figure, Note
 from dashboard.charts import comparisons, grids
 from dashboard.selection import Selection
 from noisebench.results import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.summaries import METRICS, View, is_adaptation
-
-ALL = "all"
 
 
 def lack(board: Leaderboard) -> Note | None:

@@ -5,7 +5,7 @@ from dashboard.charts import comparisons
 from dashboard.selection import Selection
 from noisebench.results import tables
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS, is_adaptation
+from noisebench.results.summaries import METRICS
 
 WAYS = {"alone": "Alone (ranked)", "shuffled": "Shuffled", "class_sorted": "Class-sorted"}
 
@@ -22,13 +22,10 @@ def lack(board: Leaderboard) -> Note | None:
 
 def blocks(selection: Selection) -> Blocks:
     board, metric = selection.board, selection.metric(selection.score)
-    rows = selection.shown(board.audit(metric))
+    rows = selection.shown(board.audit(metric), settings=True)
     if rows.empty:
         yield Note("None of the chosen methods is batch-dependent.")
         return
-    rows["name"] = selection.setting_names(rows)
-    if is_adaptation(selection.benchmark):
-        rows["name"] = rows["algorithm"] + " · " + rows["name"]
     title = METRICS[metric].title
     caption = (
         "The same weights and the same images, batched in three ways. Bars are one standard "

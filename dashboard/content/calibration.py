@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dashboard.blocks import Blocks, Figure, Note, as_is
+from dashboard.blocks import ALL, Blocks, Figure, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection
 from noisebench.results import columns, summaries, tables
@@ -10,7 +10,6 @@ from noisebench.results.metrics import BINS
 from noisebench.results.summaries import METRICS, TEST, View
 
 CONFIDENCES = {"raw": "raw", "scaled": "after temperature scaling"}
-ALL = "all"
 
 
 def blocks(selection: Selection) -> Blocks:

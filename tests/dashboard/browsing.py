@@ -4,11 +4,12 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
+
+from tests.command import NOISEBENCH
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
@@ -23,7 +24,7 @@ def serve(results, cwd=None):
     """Yields the address of `noisebench dashboard`."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "noisebench", "dashboard", str(results), "--port", str(port)]
+    command = [*NOISEBENCH, "dashboard", str(results), "--port", str(port)]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
     with subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL) as server:
         try:

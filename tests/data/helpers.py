@@ -6,10 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from noisebench.data.copies import find_copy
 from noisebench.data.fetch import adopt
 from noisebench.data.pack import Pack
-from noisebench.data.prepare import prepare
-from noisebench.suite.manifest import find_manifest, shipped_manifest
+from noisebench.data.prepare import _dataset_record, prepare
+from noisebench.suite.manifest import Subset, find_manifest, shipped_manifest
 from tests.standins import class_of, encode, picture, write_standin
 
 CLASSES = ("ant", "bee", "cat")
@@ -83,3 +84,9 @@ def assert_labelled(split, classes, drawn):
     assert [classes[label] for label in pack.labels] == [
         drawn[class_of(pack.image(row))] for row in range(len(pack))
     ]
+
+
+def prepared(manifest):
+    """What `prepare` would return, if that needs no work."""
+    copy = find_copy(manifest)
+    return _dataset_record(manifest, copy, Subset()).load() if copy else None

@@ -11,18 +11,19 @@ from typer.testing import CliRunner
 
 from noisebench.cli.data import app
 from noisebench.data import download
+from noisebench.data.copies import find_copy
 from noisebench.data.fetch import adopt, fetch, status
 from noisebench.data.prepare import prepare
 from noisebench.errors import UserError
 from noisebench.locations import cache_folder
 from noisebench.suite.manifest import File, Manifest, find_manifest, shipped_manifest
-from tests.data.cached import prepared
 from tests.data.helpers import (
     CLASSES,
     assert_labelled,
     counts,
     fingerprints,
     prepare_path,
+    prepared,
     split_files,
 )
 from tests.standins import tar_bytes, write_files, write_standin
@@ -73,7 +74,7 @@ def served(server, *script, **published):
 def test_a_download_happens_once_and_is_then_complete(server):
     manifest = served(server)
     before = status(manifest)
-    assert (before.present, before.location, before.instructions) == (False, None, None)
+    assert (before.present, before.instructions) == (False, None)
     assert (before.download_bytes, before.disk_bytes) == (len(ARCHIVE), len(ARCHIVE) + 1000)
     with pytest.raises(UserError, match="not downloaded yet"):
         prepare(manifest)
@@ -90,7 +91,7 @@ def test_a_download_happens_once_and_is_then_complete(server):
 def test_a_flaky_server_is_tried_again(server, script):
     manifest = served(server, *script, md5=hashlib.md5(ARCHIVE).hexdigest())
     fetch(manifest)
-    assert (status(manifest).location / "set.tar").read_bytes() == ARCHIVE
+    assert (find_copy(manifest).path / "set.tar").read_bytes() == ARCHIVE
     if script[0] == "cut":
         assert server.starts[1] > 0, "it started from the beginning"
     if "whole" in script:
@@ -101,7 +102,7 @@ def test_without_a_checksum_a_cut_transfer_starts_again(server):
     manifest = served(server, "cut", bytes=None)
     fetch(manifest)
     assert server.starts == [0, 0]
-    assert (status(manifest).location / "set.tar").read_bytes() == ARCHIVE
+    assert (find_copy(manifest).path / "set.tar").read_bytes() == ARCHIVE
 
 
 @pytest.mark.parametrize(
@@ -134,10 +135,10 @@ def test_an_error_page_is_caught_even_without_a_checksum(server):
 def test_a_download_that_changes_later_is_refused(server):
     manifest = served(server)
     fetch(manifest)
-    (status(manifest).location / "set.tar").write_bytes(ARCHIVE[:-1] + b"x")
+    (find_copy(manifest).path / "set.tar").write_bytes(ARCHIVE[:-1] + b"x")
     with pytest.raises(UserError, match=r"set\.tar: not the published file"):
         prepare(manifest)
-    (status(manifest).location / "set.tar").unlink()
+    (find_copy(manifest).path / "set.tar").unlink()
     fetch(manifest)
     assert prepare(manifest).complete
 

@@ -21,7 +21,6 @@ from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
 from noisebench.suite.manifest import Subset, shipped_manifest
-from tests.data.cached import prepared
 from tests.data.helpers import (
     CLASSES,
     assert_labelled,
@@ -31,6 +30,7 @@ from tests.data.helpers import (
     manifest_of,
     names_in,
     prepare_path,
+    prepared,
     split_files,
     write_table,
 )

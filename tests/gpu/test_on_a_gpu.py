@@ -10,14 +10,15 @@ import torch
 
 from noisebench import load_results
 from noisebench.corruptions import corrupt
-from noisebench.noise.registry import built_in_methods
+from noisebench.noise.method import built_in_methods
 from noisebench.pipeline import steps
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.suite.corruption_names import CORRUPTIONS
 from noisebench.training.loop import Trainer
 from noisebench.training.network import Network
-from tests.resilience.support import noisebench, planned
+from tests.command import noisebench
+from tests.resilience.support import planned
 from tests.tiny import RESULTS, ranked, write_suite
 
 pytestmark = pytest.mark.gpu

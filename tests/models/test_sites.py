@@ -9,7 +9,7 @@ import torch
 
 from noisebench import Noise, create_noise, inject
 from noisebench.errors import UserError
-from noisebench.models.probe import Probe
+from noisebench.models.probe import SiteProbe
 from noisebench.models.sites import STAGES, Site, find_sites
 from noisebench.models.small_resnet import SmallResNet
 
@@ -37,7 +37,7 @@ def build(name):
 
 @cache
 def probe_of(name, size=SIZE):
-    return Probe(build(name), size, CLASSES)
+    return SiteProbe(build(name), size, CLASSES)
 
 
 def check(name, stage, method="gch", strength=None, size=SIZE):

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from noisebench.cli.leaderboard import Format, leaderboard
 from noisebench.errors import UserError
 from noisebench.suite.documents import read_yaml
 from noisebench.suite.loading import load_suites, shipped_suites
+from tests.command import NOISEBENCH
 from tests.standins import write_standin
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("papers")]
@@ -154,7 +154,7 @@ def test_a_table_runs_through_snakemake(folder, capsys):
 
     # The jobs are other processes, so the model is one that timm itself has at this size.
     suite = write_shrunk("gch_table10", Path(), model="test_resnet")
-    command = [sys.executable, "-m", "noisebench", "run", suite, "--device=cpu", "--threads=1"]
+    command = [*NOISEBENCH, "run", suite, "--device=cpu", "--threads=1"]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr
     assert "gch_table10" in finished.stdout

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,9 +11,8 @@ from pathlib import Path
 from noisebench.files import write_text
 from noisebench.pipeline import steps
 from noisebench.pipeline.work import Invocation, Request
+from tests.command import NOISEBENCH
 from tests.tiny import RESULTS, write_plugin
-
-NOISEBENCH = [sys.executable, "-m", "noisebench"]
 
 
 def forked(function, *arguments):
@@ -32,11 +30,6 @@ def planned(suite, **request):
     write_text(invocation.folder / "request.json", request.model_dump_json())
     steps.resolve(invocation)
     return invocation
-
-
-def noisebench(*arguments):
-    command = [*NOISEBENCH, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=900)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pytest
 from noisebench.errors import UserError
 from noisebench.pipeline.claims import claim
 from noisebench.training.devices import open_devices
-from tests.resilience.support import noisebench
+from tests.command import noisebench
 from tests.tiny import write_suite
 from workflow.gpus import local_gpus
 

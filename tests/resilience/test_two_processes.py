@@ -11,13 +11,8 @@ import pytest
 from noisebench.pipeline import steps
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
-from tests.resilience.support import (
-    noisebench,
-    planned,
-    started,
-    wait_until_midway,
-    write_dawdler,
-)
+from tests.command import noisebench
+from tests.resilience.support import planned, started, wait_until_midway, write_dawdler
 from tests.tiny import RESULTS, same, weights, write_plugin, write_suite
 
 # 180 training, 20 validation and 50 test images. Neither a step nor the test batches divide by

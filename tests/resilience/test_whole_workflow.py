@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from noisebench import load_results, locations
+from tests.command import noisebench
 from tests.in_process import run_in_process
 from tests.resilience.outcomes import differences
-from tests.resilience.support import noisebench, started, wait_until_midway, write_dawdler
+from tests.resilience.support import started, wait_until_midway, write_dawdler
 from tests.tiny import RESULTS, write_plugin, write_suite
 
 RUN = ("run", "tiny", "--device", "cpu")
@@ -99,7 +100,7 @@ def test_faulty_plugins_fail_their_own_runs_only():
     headline, *lines = result.stderr.splitlines()[-5:]
     assert headline == "error: 2 run(s) have no results."
     logs = {
-        run.split(",")[0].strip(): Path(log.split("log: ")[1]).read_text()
+        run.split()[0]: Path(log.split("log: ")[1]).read_text()
         for run, log in zip(lines[::2], lines[1::2], strict=True)
     }
     assert "my slip" in logs["raises"]

@@ -7,7 +7,8 @@ from noisebench.cli.leaderboard import Format, leaderboard
 from noisebench.errors import UserError
 from noisebench.results import reported
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.reported import compare, load_reported, reported_table
+from noisebench.results.reported import load_reported
+from noisebench.results.reproduction import compare, reported_table
 from tests.synthetic import Entry
 
 PAPER = """

@@ -1,7 +1,5 @@
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,14 +7,9 @@ from typer.testing import CliRunner
 
 from noisebench.cli.app import app
 from noisebench.files import lock
+from tests.command import noisebench
 from tests.in_process import run_in_process
 from tests.submissions.support import BUNDLE, SUITE
-
-
-def noisebench(*arguments):
-    command = [sys.executable, "-m", "noisebench", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +29,12 @@ def entrant(tmp_path_factory):
             for command in (["new", "wobble"], ["check", "plugins/wobble.py"]):
                 done = CliRunner().invoke(app, command, catch_exceptions=False)
                 assert done.exit_code == 0, done.output
-            noisebench("run", "small", "--method", "wobble", "--device", "cpu")
-            noisebench("submit", "small", "--method", "wobble", "--author", "[red]A & B")
+            for command in (
+                ["run", "small", "--method", "wobble", "--device", "cpu"],
+                ["submit", "small", "--method", "wobble", "--author", "[red]A & B"],
+            ):
+                finished = noisebench(*command)
+                assert finished.returncode == 0, finished.stdout + finished.stderr
     return folder
 
 

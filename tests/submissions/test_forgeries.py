@@ -9,7 +9,8 @@ import pytest
 from noisebench.cli.submissions import verify
 from noisebench.errors import UserError
 from noisebench.results.submissions.verification import verify_bundle
-from noisebench.sources import Source
+from noisebench.sources.snapshots import write_snapshot
+from noisebench.sources.source import Source
 from tests.submissions.support import (
     BUNDLE,
     as_bytes,
@@ -208,7 +209,7 @@ def test_a_source_is_hashed_and_never_run():
     honest, trap = name.split("/")[1], Source(Path(), "wobble.py", {"wobble.py": text}, None)
     repack({name: text})
     assert "this is not the code that was run" in faults_of()["source"]
-    trap.save(Path("results/sources"))
+    write_snapshot(Path("results/sources"), trap)
     forge(swaps={honest: trap.id})
     verify(Path(BUNDLE), "small", accept=True)
     verify(Path("leaderboard"), "small")

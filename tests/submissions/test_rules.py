@@ -63,7 +63,7 @@ def test_an_edited_column_contradicts_the_others(column, edit, message):
 
 
 def test_defaults_read_from_text_are_those_of_the_imported_code():
-    from noisebench.noise.registry import built_in_methods
+    from noisebench.noise.method import built_in_methods
     from noisebench.training import algorithms
 
     for method in built_in_methods():

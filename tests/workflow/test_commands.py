@@ -8,11 +8,7 @@ import pytest
 
 from noisebench import load_results
 from tests import tiny
-
-
-def noisebench(*arguments, timeout=600):
-    command = [sys.executable, "-m", "noisebench", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+from tests.command import noisebench
 
 
 def test_one_command_gives_a_leaderboard_and_a_second_does_nothing(tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ app.command()(submissions.submit)
 app.command()(submissions.verify)
 app.command()(entropy.entropy)
 app.add_typer(data.app, name="data")
-app.add_typer(step.app, name="step", hidden=True)
+app.command(hidden=True)(step.step)
 
 
 def main() -> None:

@@ -8,16 +8,10 @@ from typing import Annotated
 import typer
 
 from noisebench import locations
+from noisebench.cli.options import Against, By, Folders
 from noisebench.errors import UserError
 
 LOOPBACK = "127.0.0.1"
-
-Folders = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        metavar="[DIR]...", help="Results folders, viewed together.", show_default="results"
-    ),
-]
 
 
 def dashboard(
@@ -50,14 +44,8 @@ def dashboard(
 def report(
     folders: Folders = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("report"),
-    by: Annotated[
-        str | None,
-        typer.Option(metavar="METRIC", help="As in `leaderboard`.", show_default="nll_scaled"),
-    ] = None,
-    against: Annotated[
-        str | None,
-        typer.Option(metavar="METHOD", help="As in `leaderboard`.", show_default="none"),
-    ] = None,
+    by: By = None,
+    against: Against = None,
 ) -> None:
     """Write the tables and charts as files, and as one page that works offline."""
     sys.path.insert(0, str(locations.SHIPPED))

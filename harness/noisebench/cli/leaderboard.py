@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from noisebench.cli.options import Against, By, Folders
 from noisebench.errors import UserError, suggest
 
 
@@ -20,33 +21,15 @@ class Format(StrEnum):
 
 
 def leaderboard(
-    folders: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[DIR]...",
-            help="Results folders, viewed together.",
-            show_default="results",
-        ),
-    ] = None,
+    folders: Folders = None,
     benchmark: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Show only this one. Repeatable.")
     ] = None,
     output: Annotated[
         Format, typer.Option("--format", help="csv and json hold unrounded numbers.")
     ] = Format.table,
-    by: Annotated[
-        str | None,
-        typer.Option(
-            metavar="METRIC",
-            help="Pick settings and order rows by top1, top5, mean_class_accuracy, nll, "
-            "nll_scaled, ece, ece_scaled, brier or mce.",
-            show_default="nll_scaled",
-        ),
-    ] = None,
-    against: Annotated[
-        str | None,
-        typer.Option(metavar="METHOD", help="The label to compare with.", show_default="none"),
-    ] = None,
+    by: By = None,
+    against: Against = None,
     settings: Annotated[
         bool,
         typer.Option("--settings", help="Add every setting, both checkpoints and each corruption."),
@@ -66,7 +49,8 @@ def leaderboard(
     from noisebench.results.leaderboard import leaderboards
     from noisebench.results.loading import find_benchmarks, load_benchmarks, no_results
     from noisebench.results.rendering import FORMATS
-    from noisebench.results.reported import load_reported, reported_table
+    from noisebench.results.reported import load_reported
+    from noisebench.results.reproduction import reported_table
     from noisebench.results.tables import benchmark_tables
     from noisebench.results.terminal import print_tables
 

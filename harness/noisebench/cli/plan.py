@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from noisebench.cli.run import Device, DeviceOption, DevicesOption, Methods, Out
+from noisebench.cli.options import Device, DeviceOption, DevicesOption, Methods, Out
 
 if TYPE_CHECKING:
     from noisebench.pipeline.forecast import Forecast

@@ -6,28 +6,13 @@ from typing import Annotated
 
 import typer
 
+from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out
 from noisebench.errors import UserError
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
 
 
 class Profile(StrEnum):
     default = "default"
     slurm = "slurm"
-
-
-Out = Annotated[Path, typer.Option(help="The results folder.")]
-Methods = Annotated[
-    list[str] | None, typer.Option("--method", help="Add this method to the suite. Repeatable.")
-]
-DeviceOption = Annotated[Device | None, typer.Option(help="By default, a GPU if there is one.")]
-DevicesOption = Annotated[
-    int | None, typer.Option(min=1, help="Devices that each run spans, in place of the recipe's.")
-]
 
 
 def run(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,37 +16,54 @@ from noisebench.errors import UserError
 if TYPE_CHECKING:
     from noisebench.pipeline.work import Invocation
 
-app = typer.Typer(help="One job of the workflow.", no_args_is_help=True)
+Step = Literal["fetch", "prepare", "resolve", "corrupt", "train", "evaluate", "aggregate"]
 
 
-@contextmanager
-def _ending_the_workflow(folder: Path) -> Iterator["Invocation"]:
-    """A mistake is kept for the command's last lines, where Snakemake's log cannot bury it."""
+def step(name: Step, folder: Path, argument: Annotated[str, typer.Argument()] = "") -> None:
+    """One job of the workflow. `argument` is its threads, or the name of its job file."""
+    from noisebench.pipeline import steps
     from noisebench.pipeline.work import Invocation
 
     invocation = Invocation(folder)
-    try:
+    if name in ("corrupt", "train", "evaluate"):
+        job = {"corrupt": steps.corrupt, "train": steps.train, "evaluate": steps.evaluate}[name]
         with _needing_room():
-            yield invocation
+            _start_on_devices(invocation, None if name == "corrupt" else argument)
+            job(invocation, argument)
+        return
+    with _ending_the_workflow(invocation), _needing_room():
+        if name == "fetch":
+            steps.fetch(invocation)
+        elif name == "prepare":
+            steps.prepare(invocation, int(argument))
+        elif name == "resolve":
+            steps.resolve(invocation)
+        else:
+            try:
+                steps.aggregate(invocation)
+            finally:
+                print_leaderboard(invocation.request.results, invocation.plan().benchmarks)
+
+
+def _start_on_devices(invocation: "Invocation", run_id: str | None) -> None:
+    from noisebench.pipeline.claims import take_devices
+
+    take_devices(invocation.request, invocation.plan().runs[run_id] if run_id else None)
+    # A log holds every try.
+    print(f"started at {datetime.now():%F %T} on {platform.node()}", flush=True)
+
+
+@contextmanager
+def _ending_the_workflow(invocation: "Invocation") -> Iterator[None]:
+    """A mistake is kept for the command's last lines, where Snakemake's log cannot bury it."""
+    try:
+        yield
     except UserError as error:
         try:
             invocation.error_file.write_text(f"{error}\n", encoding="utf-8")
         except OSError:
             raise error from None
         raise typer.Exit(2) from None
-
-
-@contextmanager
-def _on_its_devices(folder: Path, run_id: str | None = None) -> Iterator["Invocation"]:
-    from noisebench.pipeline.claims import take_devices
-    from noisebench.pipeline.work import Invocation
-
-    invocation = Invocation(folder)
-    with _needing_room():
-        take_devices(invocation.request, invocation.plan().runs[run_id] if run_id else None)
-        # A log holds every try.
-        print(f"started at {datetime.now():%F %T} on {platform.node()}", flush=True)
-        yield invocation
 
 
 @contextmanager
@@ -59,62 +76,3 @@ def _needing_room() -> Iterator[None]:
         raise UserError(
             "the disk of the results or of the cache is full. Make room, and repeat the command."
         ) from None
-
-
-@app.command()
-def fetch(folder: Path) -> None:
-    from noisebench.pipeline import steps
-
-    with _ending_the_workflow(folder) as invocation:
-        steps.fetch(invocation)
-
-
-@app.command()
-def prepare(folder: Path, threads: int) -> None:
-    from noisebench.pipeline import steps
-
-    with _ending_the_workflow(folder) as invocation:
-        steps.prepare(invocation, threads)
-
-
-@app.command()
-def resolve(folder: Path) -> None:
-    from noisebench.pipeline import steps
-
-    with _ending_the_workflow(folder) as invocation:
-        steps.resolve(invocation)
-
-
-@app.command()
-def corrupt(folder: Path, name: str) -> None:
-    from noisebench.pipeline import steps
-
-    with _on_its_devices(folder) as invocation:
-        steps.corrupt(invocation, name)
-
-
-@app.command()
-def train(folder: Path, run_id: str) -> None:
-    from noisebench.pipeline import steps
-
-    with _on_its_devices(folder, run_id) as invocation:
-        steps.train(invocation, run_id)
-
-
-@app.command()
-def evaluate(folder: Path, run_id: str) -> None:
-    from noisebench.pipeline import steps
-
-    with _on_its_devices(folder, run_id) as invocation:
-        steps.evaluate(invocation, run_id)
-
-
-@app.command()
-def aggregate(folder: Path) -> None:
-    from noisebench.pipeline import steps
-
-    with _ending_the_workflow(folder) as invocation:
-        try:
-            steps.aggregate(invocation)
-        finally:
-            print_leaderboard(invocation.request.results, invocation.plan().benchmarks)

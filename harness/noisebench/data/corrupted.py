@@ -12,11 +12,10 @@ from noisebench.files import lock, remove_partials
 from noisebench.locations import cache_folder
 from noisebench.seeding import CPU
 from noisebench.suite.defaults import generated_fingerprints
-from noisebench.suite.specs import Condition, Preprocessing, Spec, Split
+from noisebench.suite.specs import MAX_THUMBNAIL, Condition, Preprocessing, Spec, Split
 
 # The released sets of this size were saved so, which is part of their difficulty.
 JPEG_QUALITY = 85
-LARGEST_RAW_SIDE = 64
 BATCH_PIXELS = 1 << 22
 
 
@@ -39,7 +38,7 @@ class Generation(Spec):
 
     @property
     def stores_pixels(self) -> bool:
-        return max(self.shape) <= LARGEST_RAW_SIDE
+        return max(self.shape) <= MAX_THUMBNAIL
 
     @property
     def condition(self) -> Condition:

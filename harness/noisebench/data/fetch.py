@@ -27,7 +27,6 @@ class DataStatus:
     download_bytes: int | None  # still to download; None where the size is not published
     disk_bytes: int | None  # that, and an estimate of the packs still to be made
     instructions: str | None  # if the data is missing and cannot simply be downloaded
-    location: Path | None
 
 
 def status(manifest: Manifest) -> DataStatus:
@@ -44,7 +43,6 @@ def status(manifest: Manifest) -> DataStatus:
         download_bytes=download,
         disk_bytes=None if download is None or packs is None else download + packs,
         instructions=None if copy else instructions(manifest),
-        location=copy.path if copy else None,
     )
 
 

@@ -16,13 +16,12 @@ from noisebench.data.pack import write_index, write_pack
 from noisebench.data.progress import progress_bar
 from noisebench.data.samples import Sample
 from noisebench.hashing import digest
-from noisebench.suite.specs import Split
+from noisebench.suite.specs import MAX_THUMBNAIL, Split
 
-MAX_THUMBNAIL = 64
 _CHUNK = 64
 
 
-class Images:
+class DecodedSamples:
     """The decoded samples of one split or domain, of which any part can be written as a pack."""
 
     def __init__(

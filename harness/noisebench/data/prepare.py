@@ -8,7 +8,7 @@ from noisebench.data.blobs import portable
 from noisebench.data.checks import check_condition, check_files, check_listing
 from noisebench.data.copies import Copy, need_copy
 from noisebench.data.layouts.released import Key, Released, stamps
-from noisebench.data.packing import Images
+from noisebench.data.packing import DecodedSamples
 from noisebench.data.reading import read_listing, rename_classes
 from noisebench.data.records import Record
 from noisebench.data.samples import Listing, Sample
@@ -107,7 +107,9 @@ def _build_split(
 ) -> tuple[Split, set[str]]:
     samples = rename_classes(samples, classes)
     refuse_unknown_classes(samples, classes, root)
-    images = Images(select(samples, classes, subset, "test", root), classes, root, folder, threads)
+    images = DecodedSamples(
+        select(samples, classes, subset, "test", root), classes, root, folder, threads
+    )
     split = images.write(images.order)
     return split, images.files | {split.pack}
 
@@ -125,7 +127,7 @@ def _build_dataset(
     for group, samples in sorted(listing.groups.items()):
         kept = select(samples, classes, subset, group, root)
         whole &= len(kept) == len(samples)
-        images = Images(kept, classes, root, folder, threads)
+        images = DecodedSamples(kept, classes, root, folder, threads)
         if listing.has_domains:
             parts, lacking = {"whole": images.order, "train": images.order}, ["validation"]
         else:

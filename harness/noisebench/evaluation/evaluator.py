@@ -26,7 +26,7 @@ LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
 
 
 @dataclass(frozen=True)
-class Findings:
+class Measurements:
     temperatures: dict[Checkpoint, float]
     batch_dependent: bool
     injected_energy: float | None
@@ -39,7 +39,7 @@ class Evaluator:
         self.devices, self.eval_id = predictor.devices, predictor.spec.eval_id
         self.ranked: Checkpoint = "best" if record.spec.validation else "last"
 
-    def evaluate(self, conditions: Sequence[Condition]) -> Findings:
+    def evaluate(self, conditions: Sequence[Condition]) -> Measurements:
         """The conditions start with validation, if there is one, and then the clean test split."""
         self._load("last")
         rows = np.arange(min(POOL_IMAGES, conditions[0].data.n))
@@ -62,7 +62,7 @@ class Evaluator:
                 audited = dependent and is_clean and condition.split != "validation"
                 for batching in ("alone", *(LEAKY_BATCHINGS if audited else ())):
                     self.predict(condition, wanted, batching, temperature)
-        return Findings(temperatures, dependent, energy, kl)
+        return Measurements(temperatures, dependent, energy, kl)
 
     def _checkpoints_by_weights(self) -> list[list[Checkpoint]]:
         if self.record.best_step is not None:

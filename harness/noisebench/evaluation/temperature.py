@@ -1,9 +1,10 @@
 """Temperature scaling (Guo et al. 2017)."""
 
-import math
 from collections.abc import Sequence
 
 import torch
+
+from noisebench.bisection import bisect_ratio
 
 # Without a mistake among the validation images, the best temperature would be 0.
 LOWEST, HIGHEST = 0.05, 20.0
@@ -24,8 +25,4 @@ def fit_temperature(batches: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> flo
             slope += float(expected - exact.gather(1, labels[:, None]).sum())
         return slope > 0
 
-    low, high = LOWEST, HIGHEST
-    for _ in range(BISECTIONS):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if is_too_low(middle) else (low, middle)
-    return math.sqrt(low * high)
+    return bisect_ratio(is_too_low, LOWEST, HIGHEST, BISECTIONS)

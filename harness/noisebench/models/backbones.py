@@ -6,9 +6,10 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from noisebench import sources
 from noisebench.errors import UserError
 from noisebench.models.small_resnet import SmallResNet
+from noisebench.sources.importer import import_source
+from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import SMALL_RESNET, ModelSpec
 
 
@@ -47,7 +48,7 @@ def _from_timm(model: ModelSpec, weights: Path | None, drop_path: float) -> nn.M
 def _from_file(model: ModelSpec, snapshots: Path) -> nn.Module:
     assert model.source
     file, _, name = model.name.rpartition(":")
-    factory = getattr(sources.load_snapshot(snapshots, model.source), name, None)
+    factory = getattr(import_source(read_snapshot(snapshots, model.source)), name, None)
     if not callable(factory):
         raise UserError(
             f"{file} has no function or class '{name}'. Check the name after the colon."

@@ -21,7 +21,7 @@ TRIES = 16
 SMALLEST_CHANGE = 3e-5
 
 
-class Probe:
+class SiteProbe:
     """Takes over a freshly built backbone, and tries methods at its sites."""
 
     @torch.no_grad()

@@ -14,17 +14,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from noisebench.errors import UserError
+from noisebench.noise.method import Method, built_in_methods, load_method, methods_of
 from noisebench.noise.probing import SEEDS, Probe, activations, call
-from noisebench.noise.registry import (
-    PLUGINS,
-    Method,
-    built_in_methods,
-    discover,
-    find_method,
-    load_method,
-    methods_of,
-)
-from noisebench.sources import read_source
+from noisebench.noise.registry import PLUGINS, discover, find_method
+from noisebench.sources.reading import read_source
 
 USUAL = (8, 16, 7, 7)
 

@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from noisebench.bisection import bisect_ratio
 from noisebench.noise.caching import remembered
 from noisebench.noise.distributions import GaussianField, sample_gate
 from noisebench.noise.kernels import GreenKernel
@@ -69,13 +70,7 @@ def white_gamma(field: GaussianField, gamma: float, normalization: Normalization
         if high == 64:  # a single site takes nearly the whole gate, as it does for any gamma above
             return high
         low, high = high, 2 * high
-    for _ in range(16):
-        middle = math.sqrt(low * high)
-        if _white_energy(field.sites, middle) < energy:
-            low = middle
-        else:
-            high = middle
-    return middle
+    return bisect_ratio(lambda white: _white_energy(field.sites, white) < energy, low, high, 15)
 
 
 def _white_energy(sites: int, gamma: float) -> float:

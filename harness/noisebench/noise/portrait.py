@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from noisebench.errors import UserError
+from noisebench.noise.method import Method, load_method
 from noisebench.noise.probing import SEEDS, Probe, call
-from noisebench.noise.registry import Method, load_method
 from noisebench.results.portraits import (
     SHAPE,
     Portrait,

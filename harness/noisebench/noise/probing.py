@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from noisebench.noise.contract import Noise
-from noisebench.noise.registry import Method
+from noisebench.noise.method import Method
 from noisebench.seeding import seed_everything
 
 SEEDS = range(16)  # a method may act on only some of its calls

@@ -11,10 +11,12 @@ from noisebench.locations import cache_folder
 from noisebench.pipeline.resolve import Need, Resolved
 from noisebench.pipeline.work import Conditions, Demand, Invocation, Plan, RunJob
 from noisebench.results.runs import RunFolder
-from noisebench.suite.specs import SMALL_RESNET, RunSpec
+from noisebench.suite.specs import MAX_THUMBNAIL, SMALL_RESNET, RunSpec
 
 # Corrupting this many takes some seconds, which is worth starting a process for.
 PIXELS_A_JOB = 50_000_000
+# For each device of a run that is not light. Beside a GPU they only load images.
+HEAVY_THREADS = {"cpu": 4, "cuda": 8}
 
 
 @dataclass
@@ -48,7 +50,11 @@ def _is_evaluated(folder: RunFolder, need: Need) -> bool:
 
 
 def is_light(run: RunSpec) -> bool:
-    return run.model.name == SMALL_RESNET and run.model.preprocessing.size <= 64
+    return run.model.name == SMALL_RESNET and run.model.preprocessing.size <= MAX_THUMBNAIL
+
+
+def threads_for(run: RunSpec, device: str) -> int:
+    return 1 if is_light(run) else HEAVY_THREADS[device]
 
 
 def missing_generations(unfinished: dict[str, Unfinished]) -> dict[str, Generation]:
@@ -79,6 +85,7 @@ def write_jobs(invocation: Invocation, resolved: Sequence[Resolved]) -> None:
         demands[run_id] = Demand(
             trains=work.trains,
             light=is_light(run),
+            threads=threads_for(run, invocation.request.device),
             devices=run.recipe.devices,
             corrupt_jobs=sorted({job for need in work.needs for job in lists[id(need.data)][1]}),
         )

@@ -13,7 +13,7 @@ from noisebench.files import write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
 from noisebench.models.backbones import build_backbone
-from noisebench.models.probe import Probe
+from noisebench.models.probe import SiteProbe
 from noisebench.models.published import published_config
 from noisebench.models.sites import find_sites
 from noisebench.pipeline.model_choice import ModelChoice
@@ -47,8 +47,8 @@ def check_before_training(
         return build_backbone(spec, snapshots, weights, drop_path)
 
     @cache
-    def probe() -> Probe:
-        return Probe(build(), spec.preprocessing.size, spec.classes)
+    def probe() -> SiteProbe:
+        return SiteProbe(build(), spec.preprocessing.size, spec.classes)
 
     def check_resized_weights() -> None:
         own, size = published_config(spec.name).input_size[-1], spec.preprocessing.size

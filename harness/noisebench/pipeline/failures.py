@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from noisebench.results.aggregate import Problem
+from noisebench.results.naming import name_trial
 
 MOST_SHOWN = 20
 
@@ -21,10 +22,6 @@ def describe_problems(problems: Sequence[Problem]) -> str:
 
 
 def _describe(problem: Problem) -> str:
-    trial = problem.trial
-    parts = [trial.label]
-    parts += [f"strength {trial.strength:g}", trial.stage] if trial.stage else []
-    parts += [trial.algorithm, f"{trial.source} to {trial.target}"] if trial.source else []
     status, cause, log = str(problem.status), problem.cause, problem.log
     if status == "pending":
         status = "unfinished"
@@ -32,4 +29,4 @@ def _describe(problem: Problem) -> str:
         if lines:
             names_error = "error" in lines[-1].lower()
             cause = lines[-1][:300] if names_error else "its job died. Check memory and time limits"
-    return f"  {', '.join(parts)}, seed {trial.seed}: {status}: {cause}\n    log: {log}"
+    return f"  {name_trial(problem.trial)}: {status}: {cause}\n    log: {log}"

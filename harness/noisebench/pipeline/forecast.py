@@ -12,17 +12,21 @@ import torch
 from noisebench.data import fetch
 from noisebench.models import published
 from noisebench.models.backbones import build_backbone
-from noisebench.pipeline.backlog import Unfinished, find_unfinished, is_light, missing_generations
+from noisebench.pipeline.backlog import (
+    Unfinished,
+    find_unfinished,
+    missing_generations,
+    threads_for,
+)
 from noisebench.pipeline.outline import Outline, outline
-from noisebench.pipeline.resolve import Resolved, resolve
-from noisebench.pipeline.timing import estimate_seconds
+from noisebench.pipeline.resolve import Need, Resolved, resolve
+from noisebench.pipeline.timing import Pace, measure_pace
 from noisebench.pipeline.work import Request
 from noisebench.suite.loading import SuiteFile, load_suites
 from noisebench.training.devices import open_devices
 
 BYTES_A_PREDICTION = 22
 JPEG_BYTES_A_PIXEL = 0.4
-HEAVY_THREADS = 4  # as in workflow/support.py
 
 # What a job spends before its work begins. This process has just imported the same.
 START_SECONDS = time.process_time()
@@ -100,21 +104,27 @@ def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:
 def _seconds(work: Sequence[Unfinished], snapshots: Path, device: str) -> float:
     """One run of each kind is timed. Methods differ little in cost, unless active at test."""
     cores = os.cpu_count() or 1
-    timings: dict[object, tuple[float, float]] = {}
+    paces: dict[object, Pace] = {}
     total = 0.0
     with open_devices(device) as devices:
         for each in work:
             run = each.needs[0].run
-            threads = 1 if is_light(run) else min(HEAVY_THREADS, cores)
+            threads = min(threads_for(run, device), cores)
             torch.set_num_threads(threads)
             seconds = START_SECONDS * (1 + each.trains)
             for need in each.needs:
-                test_noise = (need.evaluation.noise is not None, need.evaluation.test_samples)
-                kind = (run.model.name, run.recipe, run.algorithm, id(need.data), test_noise)
-                if kind not in timings:
-                    timings[kind] = estimate_seconds(need, snapshots, devices)
-                training, evaluation = timings[kind]
+                if (kind := _kind_of(need)) not in paces:
+                    paces[kind] = measure_pace(need, snapshots, devices)
+                training, evaluation = paces[kind].seconds(need)
                 seconds += evaluation + (training if each.trains and need is each.needs[0] else 0)
             at_once = torch.cuda.device_count() if device == "cuda" else cores // threads
             total += seconds * run.recipe.devices / min(at_once, len(work))
     return total
+
+
+def _kind_of(need: Need) -> object:
+    """Equal for runs that go at one pace, such as an algorithm's on each task."""
+    run, evaluation = need.run, need.evaluation
+    test_noise = (evaluation.noise is not None, evaluation.test_samples, evaluation.batch_size)
+    images = (need.data.test.thumbnail, None if run.recipe.steps else run.train)
+    return run.model.name, run.recipe, run.algorithm, images, test_noise

@@ -111,18 +111,18 @@ def evaluate(
         folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
         if trained.status != "ok" or (earlier and earlier.status != "ok"):
             return
-        findings = {}
+        measured = {}
         with _outcome() as outcome:
             weights = None if run.recipe.trains else job.starting_weights
             network = Network(run, snapshots_folder(results), weights, devices.device, spec.noise)
             evaluator = Evaluator(folder, trained, Predictor(network, spec, devices))
-            findings = asdict(evaluator.evaluate(conditions))
+            measured = asdict(evaluator.evaluate(conditions))
         if devices.leads or outcome.status != "ok":
-            if findings:
+            if measured:
                 update_scores(folder, spec.eval_id)
                 keys = {c.key for c in conditions}.union(earlier.conditions if earlier else ())
-                findings["conditions"] = sorted(keys)
+                measured["conditions"] = sorted(keys)
             made = provenance.describe(devices, run.recipe.precision, started)
-            record = EvalRecord(spec=spec, provenance=made, **findings, **asdict(outcome))
+            record = EvalRecord(spec=spec, provenance=made, **measured, **asdict(outcome))
             write_record(folder.evaluation_file(spec.eval_id), record)
         _stop_the_others(outcome, devices)

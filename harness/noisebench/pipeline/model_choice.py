@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from noisebench import sources
 from noisebench.errors import UserError
 from noisebench.files import write_text
 from noisebench.hashing import digest, file_sha256
 from noisebench.locations import cache_folder
 from noisebench.models import published
+from noisebench.sources.reading import read_source
+from noisebench.sources.snapshots import write_snapshot
 from noisebench.suite.defaults import preprocessing_for, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.recipe import Recipe
@@ -39,7 +40,10 @@ def check_model(file: SuiteFile) -> None:
 
 def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelChoice:
     check_model(file)
-    suite, code = file.suite, file.model_file
+    suite = file.suite
+    code = read_source(file.model_file) if file.model_file else None
+    if code:
+        write_snapshot(snapshots, code)
     weights = file.locate("weights", suite.weights) if suite.weights else None
     config = published.published_config(suite.model) if suite.uses_timm else None
     classes, outputs = len(dataset.classes), None
@@ -58,7 +62,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         classes = published.published_config(suite.model).num_classes
     spec = ModelSpec(
         name=file.model_name,
-        source=sources.snapshot(code, snapshots) if code else None,
+        source=code.id if code else None,
         pretrained=suite.pretrained,
         weights=_remembered_sha256(weights) if weights else None,
         sites=suite.sites,

@@ -14,7 +14,6 @@ from noisebench.training.algorithms import find_algorithm
 @dataclass(frozen=True)
 class Outline:
     settings: int
-    trials: int
     # A stand-in for each run's id, equal where suites share the run. None where it takes the
     # data to know the domains.
     runs: set[str] | None
@@ -27,10 +26,9 @@ def outline(file: SuiteFile) -> Outline:
         check_model(file)
         manifest = file.manifest()
         if suite.adaptation and not manifest.domains:
-            return Outline(len(settings), 0, None)
+            return Outline(len(settings), None)
         tasks = list_tasks(suite, list(manifest.domains or ()))
-        trials = len(settings) * len(algorithms) * len(tasks) * len(suite.seed_list)
-        check_size(trials)
+        check_size(len(settings) * len(algorithms) * len(tasks) * len(suite.seed_list))
     shared = suite.model_dump(include={"dataset", "subset", "model", "pretrained", "weights"})
     runs = set()
     for setting, algorithm, (source, target) in product(settings, algorithms, tasks):
@@ -41,4 +39,4 @@ def outline(file: SuiteFile) -> Outline:
         learner = (recipe.model_dump(), algorithm.name, algorithm.options, domains)
         training = digest(shared, learner, noise and noise.model_dump())
         runs |= {f"{training}-{seed}" for seed in suite.seed_list}
-    return Outline(len(settings), trials, runs)
+    return Outline(len(settings), runs)

@@ -1,6 +1,5 @@
 """Training one seed of a verified bundle again. This alone runs the submitted source."""
 
-import math
 import os
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
@@ -8,8 +7,6 @@ from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import pandas as pd
 import torch
 
 from noisebench.data.corrupted import generate
@@ -20,16 +17,15 @@ from noisebench.pipeline.inputs import prepare_inputs
 from noisebench.pipeline.model_choice import ModelChoice, choose_model
 from noisebench.pipeline.tasks import TaskData, arrange_task
 from noisebench.pipeline.work import RunJob
-from noisebench.results.aggregate import collect, setting_id, trials_by_id
-from noisebench.results.runs import Provenance, RunFolder
-from noisebench.results.submissions.findings import Findings, name_trial
+from noisebench.results.aggregate import collect, trials_by_id
+from noisebench.results.naming import name_trial
+from noisebench.results.runs import RunFolder
+from noisebench.results.submissions.agreement import compare, expects_same_weights
+from noisebench.results.submissions.findings import Findings
 from noisebench.results.submissions.verification import Verified
+from noisebench.sources.snapshots import write_snapshot
 from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec, Trial
 from noisebench.training.devices import Devices, has_native_bfloat16, open_devices
-
-COMPARED = ("top1", "nll")
-# Standard deviations of the difference between two runs that have lost each other's luck.
-LEEWAY = 3 * math.sqrt(2)
 
 
 def retrain(
@@ -44,8 +40,7 @@ def retrain(
     trials = _trials_of(verified, seed, methods)
     with file.blamed():
         inputs = prepare_inputs(file)
-    devices_used = {run.provenance.device for run in verified.records.runs.values()}
-    was_on_cpu = all(device.startswith("CPU") for device in devices_used)
+    was_on_cpu = all(run.provenance.on_cpu for run in verified.records.runs.values())
     kind = "cuda" if torch.cuda.is_available() and not was_on_cpu else "cpu"
     with TemporaryDirectory() as temporary, open_devices(kind) as devices:
         results = Path(temporary)
@@ -64,7 +59,7 @@ def retrain(
         if findings.faults:
             return
         for source in verified.sources:
-            source.save(snapshots_folder(results))
+            write_snapshot(snapshots_folder(results), source)
         claimed = verified.stores["metrics"].to_pandas()
         for trial in trials:
             data = tasks[trial.source, trial.target]
@@ -73,11 +68,9 @@ def retrain(
             found = collect(results, local, trials_by_id(local))[0]["metrics"].to_pandas()
             record = RunFolder(results, again.run_id).record()
             assert record
-            alike = _setup(record.provenance) == _setup(
-                verified.records.runs[trial.run_id].provenance
-            )
-            alike &= kind == "cpu"
-            verdict = _compare(trial, claimed, found, benchmark.ranked_checkpoint, alike, findings)
+            original = verified.records.runs[trial.run_id]
+            alike = expects_same_weights(record.provenance, original.provenance)
+            verdict = compare(trial, claimed, found, benchmark.ranked_checkpoint, alike, findings)
             say(f"{name_trial(trial)}: {verdict}")
 
 
@@ -130,60 +123,3 @@ def _run(
             jobs.evaluate(job, evaluation, data.task.conditions, results, devices)
     eval_id = evaluation.eval_id if evaluation else trial.eval_id
     return trial.model_copy(update={"run_id": run.run_id, "eval_id": eval_id})
-
-
-def _setup(made: Provenance) -> tuple[object, ...]:
-    return made.device, made.processes, made.threads, made.precision, made.versions.get("torch")
-
-
-def _compare(
-    trial: Trial,
-    claimed: pd.DataFrame,
-    found: pd.DataFrame,
-    ranked: str,
-    alike: bool,
-    findings: Findings,
-) -> str:
-    """`alike` says that the same weights are to be expected. Returns the verdict in words."""
-    seeds = claimed[(claimed["setting"] == setting_id(trial))]
-    if trial.target:
-        seeds = seeds[(seeds["source"] == trial.source) & (seeds["target"] == trial.target)]
-    own = seeds[seeds["seed"] == trial.seed]
-    was, now = own["status"].iloc[0], found["status"].iloc[0]
-    if "ok" not in (was, now) and now != "pending":
-        return f"{now} here too."
-    if was != now:
-        here = "gives figures" if was != "ok" else f"{now}: {found['cause'].iloc[0]}"
-        findings.fault("retraining", f"{name_trial(trial)} is claimed as {was}, and here {here}.")
-        return "differs."
-    if own["batch_dependent"].iloc[0] != found["batch_dependent"].iloc[0]:
-        findings.fault("retraining", f"{name_trial(trial)}: the audit comes out otherwise here.")
-
-    by_seed, after = _means(seeds, ranked), _means(found, ranked)
-    parts, is_identical = [], True
-    for where, figures in after.items():
-        for metric in COMPARED:
-            ours, theirs = figures[metric].iloc[0], by_seed[where][metric][trial.seed]
-            # A few seeds can agree by chance, so the spread is at least that of sampling images.
-            of_image = math.sqrt(ours * (1 - ours)) if metric == "top1" else ours
-            sampling = of_image / math.sqrt(figures["n"].iloc[0])
-            allowed = LEEWAY * np.fmax(by_seed[where][metric].std(), sampling)
-            is_identical &= math.isclose(ours, theirs, abs_tol=1e-9)
-            words = f"{where} {metric} {ours:.4f} against {theirs:.4f} claimed"
-            parts += [f"{words} (chance explains {allowed:.4f})"] if where == "test" else []
-            if abs(ours - theirs) > allowed:
-                findings.fault(
-                    "retraining", f"{name_trial(trial)}: {words}; chance explains {allowed:.4f}."
-                )
-    if is_identical:
-        return f"identical (test top1 {after['test']['top1'].iloc[0]:.4f})."
-    suspicion = " The same kind of CPU and torch should have given the same." if alike else ""
-    return f"{'; '.join(parts)}.{suspicion}"
-
-
-def _means(rows: pd.DataFrame, ranked: str) -> dict[str, pd.DataFrame]:
-    """For each clean set, and for the corruptions together, a row a seed."""
-    is_ranked = (rows["checkpoint"] == ranked) & (rows["batching"] == "alone")
-    rows = rows[is_ranked & (rows["status"] == "ok")]
-    sets = rows.groupby(rows["split"].where(rows["origin"] == "clean", "corrupted"))
-    return {str(name): each.groupby("seed")[[*COMPARED, "n"]].mean() for name, each in sets}

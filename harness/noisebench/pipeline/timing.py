@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -18,8 +19,25 @@ from noisebench.training.network import Network
 WARM_UP = 2
 
 
-def estimate_seconds(need: Need, snapshots: Path, devices: Devices) -> tuple[float, float]:
-    """How long this run would take to train and to evaluate. Nothing is stored."""
+@dataclass(frozen=True)
+class Pace:
+    """Seconds to score one image, and to take all of a run's training steps."""
+
+    an_image: float
+    steps: float
+
+    def seconds(self, need: Need) -> tuple[float, float]:
+        """To train a run, and to evaluate it."""
+        run, conditions = need.run, need.data.task.conditions
+        validated = run.recipe.epochs * run.validation.n if run.validation else 0
+        # Clean conditions may be scored at two checkpoints.
+        checkpoints = 2 if run.validation else 1
+        scored = sum(c.data.n * (checkpoints if c.origin == "clean" else 1) for c in conditions)
+        return self.steps + validated * self.an_image, scored * self.an_image
+
+
+def measure_pace(need: Need, snapshots: Path, devices: Devices) -> Pace:
+    """Nothing is stored."""
     run = need.run
     network = Network(run, snapshots, None, devices.device, need.evaluation.noise)
     predictor = Predictor(network, need.evaluation, devices)
@@ -30,19 +48,15 @@ def estimate_seconds(need: Need, snapshots: Path, devices: Devices) -> tuple[flo
             yield from (len(rows) for rows, _ in predictor.stream(test, "alone"))
 
     an_image = seconds_a_unit(scoring()) / run.recipe.devices
-    # Clean conditions may be scored at two checkpoints.
-    checkpoints = 2 if run.validation else 1
-    conditions = need.data.task.conditions
-    scored = sum(c.data.n * (checkpoints if c.origin == "clean" else 1) for c in conditions)
     if not run.recipe.trains:
-        return 0.0, scored * an_image
+        return Pace(an_image, 0.0)
 
     trainer = Trainer(network, devices, snapshots / "no checkpoint")
-    training = run.recipe.epochs * run.validation.n * an_image if run.validation else 0.0
+    seconds = 0.0
     for phase, steps in trainer.phases():
         trainer.start_phase(phase)
-        training += len(steps) * seconds_a_unit(stepping(trainer, endless_batches(trainer, phase)))
-    return training, scored * an_image
+        seconds += len(steps) * seconds_a_unit(stepping(trainer, endless_batches(trainer, phase)))
+    return Pace(an_image, seconds)
 
 
 def endless_batches(trainer: Trainer, phase: Phase) -> Iterator[list[Batch]]:

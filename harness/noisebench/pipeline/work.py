@@ -38,6 +38,7 @@ class Demand(Spec):
 
     trains: bool
     light: bool  # a core and a little memory are enough
+    threads: int  # for each device, unless the user says otherwise
     devices: int
     corrupt_jobs: list[str]
 

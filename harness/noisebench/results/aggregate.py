@@ -23,7 +23,7 @@ def _text(*names: str) -> list[tuple[str, pa.DataType]]:
     return [(name, pa.string()) for name in names]
 
 
-METRICS = pa.schema(
+METRICS_SCHEMA = pa.schema(
     [
         *_text("benchmark", "run_id", "eval_id", "status", "model", "method", "label", "options"),
         ("strength", pa.float64()),
@@ -42,14 +42,12 @@ METRICS = pa.schema(
         *_text("setting", "trial"),
     ]
 )
-_ROW_KEY = [
-    METRICS.field(name)
-    for name in ("trial", "split", "corruption", "severity", "origin", "checkpoint", "batching")
-]
+ROW_KEY = ("trial", "split", "corruption", "severity", "origin", "checkpoint", "batching")
+_KEY_FIELDS = [METRICS_SCHEMA.field(name) for name in ROW_KEY]
 STORES = {
-    "metrics": METRICS,
-    "reliability": pa.schema([*_ROW_KEY, *BIN_FIELDS]),
-    "classes": pa.schema([*_ROW_KEY, *CLASS_FIELDS]),
+    "metrics": METRICS_SCHEMA,
+    "reliability": pa.schema([*_KEY_FIELDS, *BIN_FIELDS]),
+    "classes": pa.schema([*_KEY_FIELDS, *CLASS_FIELDS]),
 }
 _CONDITION_COLUMNS = ("split", "corruption", "severity", "origin")
 _NO_SCORES = pa.table([pa.nulls(1, field.type) for field in SCORES], SCORES)
@@ -67,6 +65,12 @@ class Problem:
 
 def benchmark_folder(results: Path, name: str) -> Path:
     return results / "benchmarks" / name
+
+
+def results_folder(benchmark: Path) -> Path:
+    """Where a benchmark folder's runs are. A bare one has none, so what it lacks is pending."""
+    resolved = benchmark.resolve()
+    return resolved.parents[1] if resolved.parent.name == "benchmarks" else resolved
 
 
 def store_file(folder: Path, store: str) -> Path:
@@ -137,10 +141,10 @@ def collect(
         owners += [owner] * len(rows)
 
     merged = pa.concat_tables(scores).combine_chunks()
-    by_trial = pa.Table.from_pylist(described, METRICS).take(pa.array(owners, pa.int64()))
+    by_trial = pa.Table.from_pylist(described, METRICS_SCHEMA).take(pa.array(owners, pa.int64()))
     arrays = {name: table[name] for table in (by_trial, merged) for name in table.column_names}
     for place, name in enumerate((*_CONDITION_COLUMNS, "checkpoint", "batching", "temperature")):
-        arrays[name] = pa.array([row[place] for row in varying], METRICS.field(name).type)
+        arrays[name] = pa.array([row[place] for row in varying], METRICS_SCHEMA.field(name).type)
     stores = {
         store: pa.table([arrays[name] for name in schema.names], schema)
         for store, schema in STORES.items()

@@ -4,7 +4,8 @@ import pandas as pd
 
 from noisebench.results.leaderboard import MARKS, Leaderboard
 from noisebench.results.rendering import Column
-from noisebench.results.summaries import COLLAPSE, METRICS, is_adaptation
+from noisebench.results.settings import COLLAPSE
+from noisebench.results.summaries import METRICS, is_adaptation
 
 EMPTY = "-"
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ import pandas as pd
 from noisebench.errors import UserError, suggest
 from noisebench.results import statistics, summaries
 from noisebench.results.loading import BenchmarkResults
+from noisebench.results.settings import settings_of
 from noisebench.results.summaries import METRICS, TEST, VALIDATION, View, summarise
 from noisebench.suite.specs import BASELINE, Batching
 
 MARKS = ("collapsed", "batch_dependent", "incomplete", "changed_recipe")
-BATCHINGS: tuple[Batching, ...] = ("alone", "shuffled", "class_sorted")
+BATCHINGS: tuple[Batching, ...] = get_args(Batching)
 
 
 def available_metrics(results: BenchmarkResults) -> list[str]:
@@ -68,7 +70,7 @@ class Leaderboard:
     @cached_property
     def settings(self) -> pd.DataFrame:
         """Every setting, with whether it is `chosen` for a row and how many were `tried`."""
-        return summaries.settings_of(self.results).pipe(self._with_choices)
+        return settings_of(self.results).pipe(self._with_choices)
 
     def _with_choices(self, settings: pd.DataFrame) -> pd.DataFrame:
         entries = settings.groupby(["algorithm", "label"], sort=False)

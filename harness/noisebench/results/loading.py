@@ -17,6 +17,7 @@ from noisebench.results.aggregate import (
     STORES,
     collect,
     read_benchmark,
+    results_folder,
     setting_id,
     store_file,
     trials_by_id,
@@ -36,9 +37,7 @@ class _Folder:
         self.path = path
         self.benchmark = read_benchmark(path)
         self.trials = trials_by_id(self.benchmark)
-        resolved = path.resolve()
-        # A bare folder has no runs/, so whatever it lacks comes back as pending.
-        self.results = resolved.parents[1] if resolved.parent.name == "benchmarks" else resolved
+        self.results = results_folder(path)
         self.metrics = self._stored("metrics")
         stored = _statuses(self.metrics)
         unfinished = {key: each for key, each in self.trials.items() if stored.get(key) != "ok"}

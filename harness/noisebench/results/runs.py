@@ -21,6 +21,10 @@ class Provenance(Spec):
     finished: str  # ISO 8601, UTC
     seconds: float
 
+    @property
+    def on_cpu(self) -> bool:
+        return self.device.startswith("CPU")
+
 
 class RunRecord(Spec):
     """Written last: a run is finished when this exists."""

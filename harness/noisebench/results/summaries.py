@@ -1,6 +1,5 @@
 """From a benchmark's rows to figures for each setting and seed."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,21 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noisebench.results.aggregate import setting_id
+from noisebench.results.aggregate import ROW_KEY
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.metrics import ALEXNET_ERRORS, mean_corruption_error
 from noisebench.results.scores import FIGURES
 from noisebench.suite.specs import (
-    BASELINE,
     Batching,
     Benchmark,
     Checkpoint,
     Condition,
-    Options,
-    Trial,
 )
-
-COLLAPSE = 0.9  # of the baseline's validation Top-1
 
 TaskName = tuple[str | None, str | None]
 
@@ -177,7 +171,7 @@ def reliability(
     settings: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """A row a setting and bin that holds images, pooled over the seeds and conditions in view."""
-    key = ["trial", "split", "corruption", "severity", "origin", "checkpoint", "batching"]
+    key = list(ROW_KEY)
     suffix = "_scaled" if scaled else ""
     totals = {f"bin_{name}{suffix}": name for name in ("images", "correct", "confidence")}
     rows = rows_of(results, view, ["setting", *key])
@@ -198,45 +192,3 @@ def reliability(
         if images
     ]
     return pd.DataFrame(pooled, columns=["setting", "bin", "images", "accuracy", "confidence"])
-
-
-def settings_of(results: BenchmarkResults) -> pd.DataFrame:
-    """A row a setting, in the suite's order: what it is, its marks and its measured strength."""
-    trials: dict[str, list[Trial]] = {}
-    for trial in results.benchmark.trials:
-        trials.setdefault(setting_id(trial), []).append(trial)
-    named = ["algorithm", "label", "method", "options", "strength", "stage", "active"]
-    named += ["test_samples", "recipe_changes"]
-    settings = results.metrics.drop_duplicates("setting").set_index("setting")
-    settings = settings.loc[list(trials), named]
-    settings["description"] = [describe(each[0]) for each in trials.values()]
-    settings["planned"] = [len({trial.seed for trial in each}) for each in trials.values()]
-    finished = seed_figures(results).groupby("setting").size()
-    settings["seeds"] = finished.reindex(settings.index, fill_value=0)
-
-    audits = rows_of(results, TEST).astype({"batch_dependent": "boolean"}).groupby("setting")
-    settings = settings.join(audits[["injected_energy", "output_kl", "temperature"]].mean())
-    dependent = audits["batch_dependent"].any().astype(bool)
-    settings["batch_dependent"] = dependent.reindex(settings.index, fill_value=False)
-    settings["incomplete"] = settings["seeds"] < settings["planned"]
-    settings["changed_recipe"] = settings["recipe_changes"] != "{}"
-
-    top1 = seed_figures(results, VALIDATION)["top1"].groupby("setting").mean()
-    settings["validation_top1"] = top1
-    baselines = settings[settings["label"] == BASELINE].groupby("algorithm")["validation_top1"]
-    floor = COLLAPSE * settings["algorithm"].map(baselines.max()).astype(float)
-    settings["collapsed"] = settings["validation_top1"] < floor
-    return settings
-
-
-def describe(trial: Trial) -> str:
-    """A setting in a few words, such as `0.1, late, active=both`."""
-    parts = [f"{trial.strength:g}", trial.stage] if trial.stage else []
-    changes: Options = {}
-    if trial.stage and trial.active != "train":
-        changes["active"] = trial.active
-    if trial.test_samples > 1:
-        changes["test_samples"] = trial.test_samples
-    for name, value in (*changes.items(), *trial.options.items(), *trial.recipe_changes.items()):
-        parts.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
-    return ", ".join(parts)

@@ -19,6 +19,7 @@ Options = dict[str, JsonValue]
 BASELINE = "none"
 PLAIN_ALGORITHM = "source_only"
 SMALL_RESNET = "small_resnet"
+MAX_THUMBNAIL = 64  # the longest side at which a pack holds pixels
 
 
 class Spec(BaseModel):

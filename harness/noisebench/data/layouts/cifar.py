@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from noisebench.data.layouts.idx import array_samples
+from noisebench.data.layouts.arrays import array_samples
 from noisebench.data.samples import Listing
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError

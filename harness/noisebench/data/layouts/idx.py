@@ -6,7 +6,8 @@ import zlib
 
 import numpy as np
 
-from noisebench.data.samples import Listing, Sample, split_name
+from noisebench.data.layouts.arrays import array_samples
+from noisebench.data.samples import Listing, split_name
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
 from noisebench.suite.manifest import shipped_manifest
@@ -36,25 +37,6 @@ def _published_names(labels: np.ndarray) -> tuple[str, ...] | None:
     """Fashion-MNIST has MNIST's file names, so only its first labels tell it apart."""
     is_fashion = tuple(labels[:12].tolist()) in _FASHION_STARTS
     return shipped_manifest("fashion_mnist").classes if is_fashion else None
-
-
-def array_samples(
-    tree: Tree, path: str, images: np.ndarray, labels: np.ndarray, names: tuple[str, ...] | None
-) -> list[Sample]:
-    if len(images) != len(labels) or not len(labels):
-        raise UserError(
-            f"{tree.show(path)}: has {len(images)} images for {len(labels)} labels. Get it again."
-        )
-    names = names or tuple(map(str, range(int(labels.max()) + 1)))
-    if labels.min() < 0 or labels.max() >= len(names):
-        raise UserError(
-            f"{tree.show(path)}: its labels run from {labels.min()} to {labels.max()}, and there "
-            f"are {len(names)} classes. Check that it belongs to this data set."
-        )
-    return [
-        Sample(f"{path}, row {row}", names[label], image)
-        for row, (image, label) in enumerate(zip(images, labels.tolist(), strict=True))
-    ]
 
 
 def _array(tree: Tree, path: str, dimensions: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from noisebench.data.images import is_image
+from noisebench.data.layouts.arrays import array_samples
 from noisebench.data.layouts.folders import image_folders, sample
-from noisebench.data.layouts.idx import array_samples
 from noisebench.data.samples import Sample
 from noisebench.data.tree import Keep, open_tree, versions
 from noisebench.errors import UserError

@@ -22,10 +22,11 @@ from noisebench.results.aggregate import (
     trials_by_id,
     ways_of_scoring,
 )
+from noisebench.results.naming import name_trial
 from noisebench.results.portraits import PORTRAITS_FILE
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import read_table, write_record, write_table
-from noisebench.results.submissions.findings import as_line, name_trial
+from noisebench.results.submissions.findings import as_line
 from noisebench.results.submissions.records import (
     BUNDLE_FILE,
     BUNDLE_SUFFIX,
@@ -34,7 +35,7 @@ from noisebench.results.submissions.records import (
     entry_name,
 )
 from noisebench.results.submissions.snapshots import source_ids, write_sources
-from noisebench.sources import read_snapshot
+from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import BASELINE, Benchmark
 
 _PATH_START = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"

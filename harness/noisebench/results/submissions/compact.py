@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noisebench.results.aggregate import STORES
+from noisebench.results.aggregate import ROW_KEY, STORES
 from noisebench.results.metrics import BINS
 from noisebench.results.scores import BIN_FIELDS
-from noisebench.results.submissions.figures import ROW_KEY, Stores, row_key
+from noisebench.results.submissions.figures import Stores, row_key
 from noisebench.results.submissions.records import Detail
 
 # Sums of confidences keep 13 of float32's 24 bits, so an ECE made from them is this close.

@@ -9,7 +9,7 @@ from noisebench.results.submissions.conditions import Data, check_conditions
 from noisebench.results.submissions.findings import Findings
 from noisebench.results.submissions.structure import check_methods
 from noisebench.results.submissions.tried import check_tried
-from noisebench.sources import source_id
+from noisebench.sources.reading import read_source
 from noisebench.suite.defaults import preprocessing_for, thumbnail_side, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import Manifest
@@ -62,7 +62,7 @@ def _check_model(benchmark: Benchmark, file: SuiteFile, findings: Findings) -> N
     suite, model, dataset = file.suite, benchmark.model, benchmark.dataset
     wanted: dict[str, object] = {
         "name": file.model_name,
-        "source": source_id(file.model_file) if file.model_file else None,
+        "source": read_source(file.model_file).id if file.model_file else None,
         "pretrained": suite.pretrained,
         "sites": suite.sites,
         "preprocessing": preprocessing_for(suite, dataset),

@@ -9,19 +9,20 @@ import numpy as np
 from noisebench.errors import UserError
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
-    METRICS,
+    METRICS_SCHEMA,
     STORES,
     describe_trial,
     trials_by_id,
     ways_of_scoring,
 )
 from noisebench.results.metrics import BINS, ReliabilityBins
+from noisebench.results.naming import name_trial
 from noisebench.results.scores import FIGURES
 from noisebench.results.submissions.compact import BIN_PRECISION, COMPACT, pools
 from noisebench.results.submissions.conformance import check_against_suite
 from noisebench.results.submissions.entries import MAX_ENTRY_BYTES
 from noisebench.results.submissions.figures import Stores, name_row, row_key
-from noisebench.results.submissions.findings import Findings, name_trial
+from noisebench.results.submissions.findings import Findings
 from noisebench.results.submissions.precedents import check_against_entries, find_suite_of
 from noisebench.results.submissions.records import ENTRY_FILE, Detail, EntryRecord
 from noisebench.results.submissions.snapshots import read_sources
@@ -115,7 +116,7 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
     for trial_id, trial in trials.items():
         own, name = by_trial[trial_id], name_trial(trial)
         described = describe_trial(benchmark, trial_id, trial)
-        columns = [each for each in described if each in METRICS.names]
+        columns = [each for each in described if each in METRICS_SCHEMA.names]
         if wrong := [each for each in columns if any(row[each] != described[each] for row in own)]:
             findings.fault("figures", f"{name}: `{wrong[0]}` differs from {BENCHMARK_FILE}.")
         if [row["status"] for row in own] in (["failed"], ["diverged"]):

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from noisebench.errors import UserError
-from noisebench.results.aggregate import STORES, collect, trials_by_id, ways_of_scoring
+from noisebench.results.aggregate import ROW_KEY, STORES, collect, trials_by_id, ways_of_scoring
+from noisebench.results.naming import name_condition, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder
 from noisebench.results.scores import KEY, SCORES, score_predictions
 from noisebench.results.stores import PREDICTIONS, table_from_rows, write_record, write_table
-from noisebench.results.submissions.findings import Cause, Findings, name_condition, name_trial
+from noisebench.results.submissions.findings import Cause, Findings
 from noisebench.results.submissions.rows import first_fault
 from noisebench.results.submissions.run_records import Records, in_bundle
 from noisebench.results.submissions.untrusted import MB, Untrusted
 from noisebench.suite.specs import Benchmark, Trial
 
-ROW_KEY = ("trial", "split", "corruption", "severity", "origin", "checkpoint", "batching")
 _BYTES_A_ROW = 100
 
 Stores = dict[str, pa.Table]

@@ -10,8 +10,6 @@ from pydantic import BaseModel
 
 from noisebench.errors import UserError
 from noisebench.results.rendering import printable
-from noisebench.results.summaries import describe
-from noisebench.suite.specs import Condition, Trial
 
 Cause = Literal[
     "format",
@@ -86,21 +84,6 @@ class Findings:
 def as_line(text: str) -> str:
     """A stranger's words can neither steer the terminal nor flood it."""
     return printable(text[:LONGEST_LINE]) + ("..." if len(text) > LONGEST_LINE else "")
-
-
-def name_setting(trial: Trial) -> str:
-    return f"{trial.label} ({words})" if (words := describe(trial)) else trial.label
-
-
-def name_trial(trial: Trial) -> str:
-    task = f", {trial.algorithm}, {trial.source} to {trial.target}" if trial.target else ""
-    return f"{name_setting(trial)}{task}, seed {trial.seed}"
-
-
-def name_condition(condition: Condition) -> str:
-    if condition.origin == "clean":
-        return condition.split
-    return f"{condition.corruption} at severity {condition.severity}"
 
 
 def _flatten(fields: dict[str, object], prefix: str = "") -> dict[str, object]:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from noisebench.errors import UserError, suggest
+from noisebench.results.naming import name_condition
 from noisebench.results.submissions.conformance import check_against_suite
-from noisebench.results.submissions.findings import Findings, as_line, name_condition
+from noisebench.results.submissions.findings import Findings, as_line
 from noisebench.results.submissions.records import ENTRY_FILE, EntryRecord
 from noisebench.results.submissions.structure import read_checked_benchmark
 from noisebench.results.submissions.untrusted import Folder

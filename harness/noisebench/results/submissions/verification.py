@@ -28,7 +28,7 @@ from noisebench.results.submissions.structure import (
     read_portraits,
 )
 from noisebench.results.submissions.untrusted import open_archive
-from noisebench.sources import Source
+from noisebench.sources.source import Source
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.specs import Benchmark
 

@@ -1,0 +1,42 @@
+"""Arguments and options that several commands take."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+Out = Annotated[Path, typer.Option(help="The results folder.")]
+Methods = Annotated[
+    list[str] | None, typer.Option("--method", help="Add this method to the suite. Repeatable.")
+]
+DeviceOption = Annotated[Device | None, typer.Option(help="By default, a GPU if there is one.")]
+DevicesOption = Annotated[
+    int | None, typer.Option(min=1, help="Devices that each run spans, in place of the recipe's.")
+]
+Folders = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[DIR]...", help="Results folders, viewed together.", show_default="results"
+    ),
+]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="METRIC",
+        help="Pick settings and order rows by top1, top5, mean_class_accuracy, nll, nll_scaled, "
+        "ece, ece_scaled, brier or mce.",
+        show_default="nll_scaled",
+    ),
+]
+Against = Annotated[
+    str | None,
+    typer.Option(metavar="METHOD", help="The label to compare with.", show_default="none"),
+]

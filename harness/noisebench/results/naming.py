@@ -1,0 +1,33 @@
+"""Settings, trials and conditions in words, for tables and messages."""
+
+import json
+
+from noisebench.suite.specs import Condition, Options, Trial
+
+
+def describe(trial: Trial) -> str:
+    """A setting in a few words, such as `0.1, late, active=both`."""
+    parts = [f"{trial.strength:g}", trial.stage] if trial.stage else []
+    changes: Options = {}
+    if trial.stage and trial.active != "train":
+        changes["active"] = trial.active
+    if trial.test_samples > 1:
+        changes["test_samples"] = trial.test_samples
+    for name, value in (*changes.items(), *trial.options.items(), *trial.recipe_changes.items()):
+        parts.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
+    return ", ".join(parts)
+
+
+def name_setting(trial: Trial) -> str:
+    return f"{trial.label} ({words})" if (words := describe(trial)) else trial.label
+
+
+def name_trial(trial: Trial) -> str:
+    task = f", {trial.algorithm}, {trial.source} to {trial.target}" if trial.target else ""
+    return f"{name_setting(trial)}{task}, seed {trial.seed}"
+
+
+def name_condition(condition: Condition) -> str:
+    if condition.origin == "clean":
+        return condition.split
+    return f"{condition.corruption} at severity {condition.severity}"

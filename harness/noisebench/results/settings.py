@@ -1,0 +1,43 @@
+"""A benchmark's settings: what each one is, and the marks that it carries."""
+
+import pandas as pd
+
+from noisebench.results.aggregate import setting_id
+from noisebench.results.loading import BenchmarkResults
+from noisebench.results.naming import describe
+from noisebench.results.summaries import TEST, VALIDATION, rows_of, seed_figures
+from noisebench.suite.specs import (
+    BASELINE,
+    Trial,
+)
+
+COLLAPSE = 0.9  # of the baseline's validation Top-1
+
+
+def settings_of(results: BenchmarkResults) -> pd.DataFrame:
+    """A row a setting, in the suite's order: what it is, its marks and its measured strength."""
+    trials: dict[str, list[Trial]] = {}
+    for trial in results.benchmark.trials:
+        trials.setdefault(setting_id(trial), []).append(trial)
+    named = ["algorithm", "label", "method", "options", "strength", "stage", "active"]
+    named += ["test_samples", "recipe_changes"]
+    settings = results.metrics.drop_duplicates("setting").set_index("setting")
+    settings = settings.loc[list(trials), named]
+    settings["description"] = [describe(each[0]) for each in trials.values()]
+    settings["planned"] = [len({trial.seed for trial in each}) for each in trials.values()]
+    finished = seed_figures(results).groupby("setting").size()
+    settings["seeds"] = finished.reindex(settings.index, fill_value=0)
+
+    audits = rows_of(results, TEST).astype({"batch_dependent": "boolean"}).groupby("setting")
+    settings = settings.join(audits[["injected_energy", "output_kl", "temperature"]].mean())
+    dependent = audits["batch_dependent"].any().astype(bool)
+    settings["batch_dependent"] = dependent.reindex(settings.index, fill_value=False)
+    settings["incomplete"] = settings["seeds"] < settings["planned"]
+    settings["changed_recipe"] = settings["recipe_changes"] != "{}"
+
+    top1 = seed_figures(results, VALIDATION)["top1"].groupby("setting").mean()
+    settings["validation_top1"] = top1
+    baselines = settings[settings["label"] == BASELINE].groupby("algorithm")["validation_top1"]
+    floor = COLLAPSE * settings["algorithm"].map(baselines.max()).astype(float)
+    settings["collapsed"] = settings["validation_top1"] < floor
+    return settings

@@ -1,0 +1,1 @@
+"""Users' code, as plugins and model files: its id, its snapshots, and running it."""

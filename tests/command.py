@@ -1,0 +1,11 @@
+"""The command in a process of its own, as a user types it."""
+
+import subprocess
+import sys
+
+NOISEBENCH = [sys.executable, "-m", "noisebench"]
+
+
+def noisebench(*arguments):
+    command = [*NOISEBENCH, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900)
