@@ -6,6 +6,6 @@ import sys
 NOISEBENCH = [sys.executable, "-m", "noisebench"]
 
 
-def noisebench(*arguments):
+def noisebench(*arguments, timeout=900):
     command = [*NOISEBENCH, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=900)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout)

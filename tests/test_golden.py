@@ -10,7 +10,7 @@ from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.training.algorithms import ALGORITHMS
 from tests import tiny
-from tests.training.test_recipes import trainer_of
+from tests.tiny import trainer_of
 
 RECIPES = {
     "plain": {},

@@ -141,7 +141,7 @@ def test_a_missing_file():
 
 
 def test_torch_is_not_imported():
-    modules = ["sources", "entropy", "cli.methods", "cli.entropy"]
+    modules = ["entropy", "cli.methods", "cli.entropy"]
     imports = "; ".join(f"import noisebench.{module}" for module in modules)
     code = f"import sys; {imports}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

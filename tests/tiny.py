@@ -12,6 +12,9 @@ from noisebench.pipeline.resolve import resolve
 from noisebench.pipeline.work import Request
 from noisebench.results.runs import RunFolder
 from noisebench.suite.loading import load_suites
+from noisebench.training.devices import Devices
+from noisebench.training.loop import Trainer
+from noisebench.training.network import Network
 from tests.in_process import run_in_process
 
 RESULTS = Path("results")
@@ -69,3 +72,8 @@ def weights(run_id, checkpoint="last"):
 
 def same(one, other):
     return one.keys() == other.keys() and all(torch.equal(one[key], other[key]) for key in one)
+
+
+def trainer_of(need=0, **keys):
+    run = resolved(**keys).needs[need].run
+    return Trainer(Network(run, RESULTS / "sources"), Devices(), Path(f"{run.run_id}.pt"))

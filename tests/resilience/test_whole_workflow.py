@@ -124,7 +124,7 @@ def test_a_job_that_keeps_crashing_is_retried_and_then_named():
     assert result.returncode == 2
     assert "none" in result.stdout  # the other run's leaderboard
     run, log = result.stderr.splitlines()[-2:]
-    assert re.match(r"\s+crashes, .*: unfinished", run)
+    assert re.match(r"\s+crashes \(.*: unfinished", run)
     assert Path(log.split("log: ")[1]).read_text().count("started at") == 2
 
 

@@ -5,7 +5,7 @@ import torch
 from torch._dynamo.utils import counters
 
 from noisebench.noise import list_methods
-from tests.training.test_recipes import trainer_of
+from tests.tiny import trainer_of
 
 METHODS = [method.name for method in list_methods()[0] if method.builtin and method.name != "none"]
 

@@ -8,12 +8,10 @@ from torch.optim import lr_scheduler
 
 from noisebench.suite.recipe import Recipe
 from noisebench.training.algorithms.base import Moment
-from noisebench.training.devices import Devices
-from noisebench.training.loop import Trainer
-from noisebench.training.network import Network
 from noisebench.training.optimiser import learning_rate
 from noisebench.training.selection import Validation, replaces_best
 from tests import tiny
+from tests.tiny import trainer_of
 
 WITHOUT_NORMS = """
 from torch import nn
@@ -21,11 +19,6 @@ from torch import nn
 def build(classes):
     return nn.Sequential(nn.Conv2d(3, 4, 7, 7), nn.ReLU(), nn.Flatten(), nn.Linear(64, classes))
 """
-
-
-def trainer_of(need=0, **keys):
-    run = tiny.resolved(**keys).needs[need].run
-    return Trainer(Network(run, tiny.RESULTS / "sources"), Devices(), Path(f"{run.run_id}.pt"))
 
 
 @pytest.mark.parametrize(

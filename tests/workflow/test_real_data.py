@@ -6,7 +6,7 @@ import pytest
 
 from noisebench import load_results
 from tests import tiny
-from tests.workflow.test_commands import noisebench
+from tests.command import noisebench
 
 
 def test_published_resnet18_gives_its_figures_on_imagenet_photos(real_data):

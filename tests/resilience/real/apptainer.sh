@@ -70,5 +70,5 @@ PYTHON
     fail "a crashed job went unnoticed"
 tail -n 3 "$away/said"
 grep -q "^1 to train, 0 only to evaluate, 2 finished" "$away/said" || fail "finished runs were redone"
-grep -q "crash, .*unfinished" "$away/said" || fail "no aggregation followed the failed job"
+grep -q "crash (.*unfinished" "$away/said" || fail "no aggregation followed the failed job"
 step "Passed"
