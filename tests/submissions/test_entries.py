@@ -23,7 +23,7 @@ from noisebench.results.submissions.entry_checks import verify_entry
 from noisebench.results.submissions.verification import verify_bundle
 from noisebench.suite.corruption_names import CORRUPTIONS
 from tests import synthetic
-from tests.submissions.support import edited
+from tests.submissions.support import edited, faults_of, forge, swaps_for_labels
 
 ENTRY = Path("leaderboard/small-wobble")
 
@@ -75,6 +75,28 @@ def test_an_edited_store(accepted, store, column, edit, cause, message):
 def test_a_suite_that_has_changed_since(accepted):
     Path("small.yaml").write_text(Path("small.yaml").read_text().replace("epochs: 1", "epochs: 2"))
     assert faults() == {"recipe": "its recipe: epochs is 1, where the suite has 2."}
+
+
+def test_an_entry_from_another_copy_of_the_data_blocks_none_that_was_checked(own_copy):
+    def long_ago(record, _):
+        record["provenance"]["finished"] = "2001-01-01T00:00:00+00:00"
+
+    def without_last(table, _):
+        return table.slice(0, 99) if len(table) == 100 else table
+
+    honest = own_copy.rename("honest.zip")
+    forge(None, long_ago, long_ago, without_last, swaps_for_labels(lambda labels: labels[:99]))
+    accepting.accept(verify_bundle(own_copy, "small", lambda file: None)[0], ENTRY.with_name("old"))
+    without_data = {"data": lambda file: None, "leaderboards": [ENTRY.parent]}
+    assert "where the entry 'old' has 99" in faults_of(honest, **without_data)["data"]
+
+    verify(honest, "small", accept=True)
+    verify(ENTRY.parent, "small")
+    assert not faults_of(honest, **without_data)
+
+    record = ENTRY / "entry.json"
+    record.write_text(record.read_text().replace('"data_checked":true', '"data_checked":false'))
+    assert "where the entry 'old' has 99" in faults()["data"]
 
 
 def test_the_source_may_change_its_line_endings_and_nothing_else(accepted):

@@ -67,7 +67,10 @@ def verify_entry(folder: Path, suite: str | None = None) -> Findings:
         if file.name != benchmark.name:
             raise UserError(f"it is an entry of '{benchmark.name}', not of '{file.name}'.")
         check_against_suite(benchmark, record.methods, file, None, findings)
-        check_against_entries(benchmark, file, False, [folder.resolve().parent], findings, folder)
+        leaderboard, finished = folder.resolve().parent, record.provenance.finished
+        check_against_entries(
+            benchmark, file, record.data_checked, [leaderboard], findings, finished
+        )
         check_nothing_else(files, findings)
     return findings
 

@@ -40,13 +40,16 @@ def check_against_entries(
     has_data: bool,
     leaderboards: Sequence[Path],
     findings: Findings,
-    besides: Path | None = None,
+    before: str | None = None,
 ) -> None:
-    """Without the data, or without timm, which imports torch, an earlier entry is the witness."""
+    """Without the data, or without timm, which imports torch, an earlier entry is the witness.
+
+    For an entry, `before` is when its own runs finished.
+    """
     from_timm = file.suite.uses_timm
     if has_data and not from_timm:
         return
-    name, earlier = next(_entries_of(file, leaderboards, besides), (None, None))
+    name, earlier = _witness(file, leaderboards, before)
     authority = f"the entry '{name}'"
     if earlier and from_timm:
         findings.compare("model", "its model", benchmark.model, earlier.model, authority)
@@ -71,17 +74,28 @@ def check_against_entries(
         )
 
 
+def _witness(
+    file: SuiteFile, leaderboards: Sequence[Path], before: str | None
+) -> tuple[str, Benchmark] | tuple[None, None]:
+    """One whose data was checked goes first, since the others may stand on a partial copy."""
+    entries = [
+        (not record.data_checked, record.provenance.finished, name, benchmark)
+        for name, record, benchmark in _entries_of(file, leaderboards)
+        if before is None or record.provenance.finished < before
+    ]
+    return min(entries, key=lambda entry: entry[:3])[2:] if entries else (None, None)
+
+
 def _entries_of(
-    file: SuiteFile, leaderboards: Sequence[Path], besides: Path | None
-) -> Iterator[tuple[str, Benchmark]]:
+    file: SuiteFile, leaderboards: Sequence[Path]
+) -> Iterator[tuple[str, EntryRecord, Benchmark]]:
     """Those that fit the suite as it is now."""
     for leaderboard in leaderboards:
-        for folder in (each.parent for each in sorted(leaderboard.glob(f"[!.]*/{ENTRY_FILE}"))):
+        for folder in (each.parent for each in leaderboard.glob(f"[!.]*/{ENTRY_FILE}")):
             with suppress(UserError):
                 files, own = Folder(folder), Findings()
-                benchmark = read_checked_benchmark(files)
-                if benchmark.name == file.name and not (besides and folder.samefile(besides)):
-                    about = files.record(ENTRY_FILE, EntryRecord).methods
-                    check_against_suite(benchmark, about, file, None, own)
+                if (benchmark := read_checked_benchmark(files)).name == file.name:
+                    record = files.record(ENTRY_FILE, EntryRecord)
+                    check_against_suite(benchmark, record.methods, file, None, own)
                     if not own.faults:
-                        yield folder.name, benchmark
+                        yield folder.name, record, benchmark
