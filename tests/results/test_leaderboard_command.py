@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from benchmarks.scale_results import build_store
+from noisebench import locations
 from noisebench.cli.leaderboard import leaderboard, print_leaderboard
 from noisebench.errors import UserError
 from noisebench.results.aggregate import aggregate
@@ -104,6 +106,20 @@ def test_users_text_stays_text_in_latex(odd):
     for alignment, body in re.findall(r"begin\{tabular\}\{(\w+)\}(.*?)end\{tabular", text, re.S):
         rows = [line for line in body.splitlines() if line.endswith(r"\\")]
         assert {row.count(" & ") + 1 for row in rows} == {len(alignment)}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
+def test_pdflatex_compiles_every_kind_of_table(odd, demo_folder):
+    options = ([odd], [demo_folder, "--settings"], ["--reported"], [locations.LEADERBOARD])
+    tables = "".join(run(*each, "--format", "latex") for each in options)
+    assert tables.count(r"\begin{table}") > 52  # the floats that LaTeX can keep waiting
+    preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
+    Path("paper.tex").write_text(rf"{preamble}{tables}\end{{document}}", encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-interaction=batchmode", "paper"]
+    status = subprocess.run(command, capture_output=True).returncode
+    log = Path("paper.log").read_text(errors="replace")
+    assert status == 0, log[-2000:]
+    assert "Float too large" not in log
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Tables as text in each format. Whatever a user wrote stays plain text in all of them."""
 
+import html
 import json
 import math
 import re
@@ -57,8 +58,15 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.|^[-+]", r"\\\g<0>", printable(text))
 
 
+_WAITING_FLOATS = 16  # LaTeX stops with an error once a few dozen wait for a page
+# Strengths and options are often named by these, and pdfLaTeX has them in mathematics only.
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
 _LATEX = str.maketrans(
     {char: rf"\{char}" for char in "&%$#_{}"}
+    | {html.unescape(f"&{name};"): rf"$\{name}$" for name in _GREEK.split()}
     | {char: f"{{{char}}}" for char in "[]*"}  # after \\, these would be its arguments
     | {
         "\\": r"\textbackslash{}",
@@ -68,7 +76,6 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "±": r"$\pm$",
-        "Δ": r"$\Delta$",
         "→": r"$\to$",
     }
 )
@@ -104,13 +111,15 @@ def to_latex(tables: Sequence[Table]) -> str:
         return re.sub(r"-(?=\d)", "$-$", escape_latex(cell))
 
     lines = [r"% Needs \usepackage{booktabs,adjustbox}"]
-    for table in tables:
+    for place, table in enumerate(tables):
+        if place and place % _WAITING_FLOATS == 0:
+            lines.append(r"\clearpage")
         alignment = "".join("r" if column.figure else "l" for column in table.columns)
         lines += [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{escape_latex(table.caption)}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
+            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             " & ".join(escape_latex(column.header) for column in table.columns) + r" \\",
@@ -118,7 +127,7 @@ def to_latex(tables: Sequence[Table]) -> str:
             *(" & ".join(row) + r" \\" for row in _escaped_rows(table, escape_latex, figure)),
             r"\bottomrule",
             r"\end{tabular}",
-            r"\end{adjustbox}",
+            r"\end{adjustbox}\par\smallskip",
             *(rf"\par{{\footnotesize {escape_latex(note)}}}" for note in table.notes),
             r"\end{table}",
             "",
