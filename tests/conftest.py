@@ -84,3 +84,13 @@ def tiny_results(tmp_path_factory):
             run_in_process("tiny", folder / "results")
             Path("finished").touch()
     return folder / "results"
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """Made-up results that show every mark and every kind of table."""
+    from tests.synthetic import build_demo
+
+    folder = tmp_path_factory.mktemp("demo")
+    build_demo(folder)
+    return folder

@@ -4,7 +4,7 @@
 #   tests/wheel.sh        from a wheel built here
 #   tests/wheel.sh git    from the checkout's git address
 #
-# The new environment borrows .venv's libraries, to save installing 6 GB again.
+# The new environment borrows .venv's libraries, to save installing 6 GB again. Needs chromium.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -45,7 +45,17 @@ port=$("$environment/bin/python" -c 'import socket; print(socket.create_server((
 server=$!
 curl --silent --fail --noproxy '*' --retry 60 --retry-delay 1 --retry-connrefused \
     "http://127.0.0.1:$port/_stcore/health" >/dev/null || { cat dashboard.log; exit 1; }
-# A server answers before it has run a page. The report draws every page's content.
+# A server answers before it has run a page, so a browser asks for the user's and a published one.
+PYTHONPATH=$checkout "$checkout/.venv/bin/python" - "http://127.0.0.1:$port" <<'PYTHON'
+import sys
+from tests.dashboard.browsing import chromium, expect, open_page
+
+with chromium() as browser:
+    tab = browser.new_page()
+    for benchmark, text in {"small": "gch (active: test)", "cifar10_study": "gch early"}.items():
+        open_page(tab, f"{sys.argv[1]}/?benchmark={benchmark}")
+        expect(tab.locator("table").first).to_contain_text(text)
+PYTHON
 "$environment/bin/noisebench" report
 grep -q 'gch (active: test)' report/*.html
 echo "noisebench works from $source"

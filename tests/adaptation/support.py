@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 import yaml
 from PIL import Image
 
@@ -65,7 +64,3 @@ def trained_weights(run):
     trainer.train()
     Path("resume.pt").unlink(missing_ok=True)
     return trainer.network.weights()
-
-
-def same_bits(first, second):
-    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)

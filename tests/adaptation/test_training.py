@@ -18,14 +18,8 @@ from noisebench.suite.loading import load_suites
 from noisebench.suite.tasks import list_tasks
 from noisebench.training.algorithms import ALGORITHMS
 from noisebench.training.selection import Diverged
-from tests.adaptation.support import (
-    CLASSES,
-    needs_of,
-    same_bits,
-    trained_weights,
-    trainer_of,
-    write_domains,
-)
+from tests.adaptation.support import CLASSES, needs_of, trained_weights, trainer_of, write_domains
+from tests.tiny import same
 
 MIXING = {"name": "linear_transform", "strengths": 0.3}
 ADAPTING = [name for name in ALGORITHMS if name != "source_only"]
@@ -52,7 +46,7 @@ def test_scrambling_the_targets_labels_changes_no_weight(algorithm):
     scramble("night")
     after = needs_of(algorithm, methods=[MIXING])[1]
     assert (Pack(after.data.test).labels != labels).mean() > 0.4
-    assert same_bits(trained_weights(after.run), weights)
+    assert same(trained_weights(after.run), weights)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -123,7 +117,7 @@ def test_an_interrupted_shot_resumes_to_the_same_weights(stop):
     resumed = trainer_of(run)
     assert resumed.state.step == stop
     resumed.train()
-    assert same_bits(resumed.network.weights(), expected)
+    assert same(resumed.network.weights(), expected)
 
 
 def test_shot_adapts_without_the_source_and_leaves_its_classifier_alone():
@@ -163,7 +157,7 @@ def test_noise_meets_source_and_target_apart(algorithm):
 
 def test_noise_at_the_late_site_of_tvt_changes_what_it_learns():
     plain, noisy = needs_of("tvt", methods=[MIXING])
-    assert not same_bits(trained_weights(plain.run), trained_weights(noisy.run))
+    assert not same(trained_weights(plain.run), trained_weights(noisy.run))
 
 
 def test_domains_whose_classes_differ_are_refused():
@@ -228,4 +222,4 @@ def test_two_processes_end_with_the_same_weights(monkeypatch, pytestconfig):
     options = ["--local-addr=127.0.0.1", "--nproc-per-node=2"]
     subprocess.run([*torchrun, *options, "each.py", *ADAPTING], check=True, timeout=300)
     for algorithm in ADAPTING:
-        assert same_bits(load_file(f"{algorithm}.0"), load_file(f"{algorithm}.1")), algorithm
+        assert same(load_file(f"{algorithm}.0"), load_file(f"{algorithm}.1")), algorithm

@@ -1,16 +1,9 @@
 import pytest
 
-from tests.synthetic import Entry, build_demo, build_results
+from tests.synthetic import Entry, build_results
 
 HOSTILE = '<img src=x onerror="window.hit=1"> **b** $x$ \\input{y} [a](b) :red[c]'
 FORMULA = "=1+1 (collapsed)"
-
-
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    build_demo(folder)
-    return folder
 
 
 @pytest.fixture(scope="session")

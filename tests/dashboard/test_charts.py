@@ -10,9 +10,9 @@ from tests.synthetic import Entry, make_benchmark
 
 
 @pytest.fixture(scope="module")
-def rows(demo):
+def rows(demo_folder):
     ranked = "benchmark == 'demo' and split == 'test' and checkpoint == 'best'"
-    return load_results(demo).query(ranked)
+    return load_results(demo_folder).query(ranked)
 
 
 def valid(figure):
@@ -20,8 +20,8 @@ def valid(figure):
     return drawn(figure)
 
 
-def test_the_heat_map_holds_differences_from_the_baseline(demo, rows):
-    figures = figures_of("Corruptions", demo, severity="5", corruption="snow")
+def test_the_heat_map_holds_differences_from_the_baseline(demo_folder, rows):
+    figures = figures_of("Corruptions", demo_folder, severity="5", corruption="snow")
     cells = valid(figures["corruptions"]).set_index(["name", "corruption"])["difference"]
     top1 = rows.query("severity == 5").groupby(["label", "corruption"])["top1"].mean()
     assert cells["dropout", "fog"] == pytest.approx(top1["dropout", "fog"] - top1["none", "fog"])
@@ -30,13 +30,15 @@ def test_the_heat_map_holds_differences_from_the_baseline(demo, rows):
 
 
 @pytest.mark.parametrize(("metric", "positive"), [("top1", "#4393c3"), ("nll", "#e08214")])
-def test_blue_is_better_whichever_way_the_metric_runs(demo, metric, positive):
-    spec = to_spec(figures_of("Corruptions", demo, metric=metric)["corruptions"].chart)
+def test_blue_is_better_whichever_way_the_metric_runs(demo_folder, metric, positive):
+    spec = to_spec(figures_of("Corruptions", demo_folder, metric=metric)["corruptions"].chart)
     assert spec["layer"][0]["encoding"]["color"]["scale"]["range"][-1] == positive
 
 
-def test_a_sweep_keeps_to_one_stage_and_has_seed_bands(demo, rows):
-    figures = figures_of("Sweeps", demo, benchmark="demo", x="injected_energy", metric="top1")
+def test_a_sweep_keeps_to_one_stage_and_has_seed_bands(demo_folder, rows):
+    figures = figures_of(
+        "Sweeps", demo_folder, benchmark="demo", x="injected_energy", metric="top1"
+    )
     line = valid(figures["strength"]).query("label == 'gch'")
     assert list(line["x"]) == pytest.approx([0.34 * each**2 for each in (0.1, 0.5, 4)])
     top1 = rows.query("label == 'gch' and stage == 'late' and severity == 0").groupby("strength")
@@ -45,8 +47,8 @@ def test_a_sweep_keeps_to_one_stage_and_has_seed_bands(demo, rows):
     assert "salt_and_pepper" not in set(valid(figures["accuracy_and_calibration"])["label"])
 
 
-def test_reliability_bins_add_up_to_top1(demo, rows):
-    figures = figures_of("Calibration", demo, benchmark="demo", severity="5")
+def test_reliability_bins_add_up_to_top1(demo_folder, rows):
+    figures = figures_of("Calibration", demo_folder, benchmark="demo", severity="5")
     for name, severity in (("reliability_clean", 0), ("reliability_shifted", 5)):
         bins = valid(figures[name]).query("label == 'none'")
         top1 = rows.query(f"label == 'none' and severity == {severity}")["top1"].mean()
@@ -54,8 +56,8 @@ def test_reliability_bins_add_up_to_top1(demo, rows):
         assert bins["confidence"].between(bins["start"], bins["end"]).all()
 
 
-def test_the_audit_draws_the_three_batchings(demo, rows):
-    ways = valid(figures_of("Audit", demo)["audit"]).set_index("way")["value"]
+def test_the_audit_draws_the_three_batchings(demo_folder, rows):
+    ways = valid(figures_of("Audit", demo_folder)["audit"]).set_index("way")["value"]
     leaky = rows.query("label == 'linear_transform_optimal' and severity == 0")
     top1 = leaky.groupby("batching")["top1"].mean()
     assert ways.to_dict() == pytest.approx(
@@ -63,10 +65,10 @@ def test_the_audit_draws_the_three_batchings(demo, rows):
     )
 
 
-def test_adaptation_by_task_and_by_class(demo):
-    figures = figures_of("Adaptation", demo, task="art:photo")
+def test_adaptation_by_task_and_by_class(demo_folder):
+    figures = figures_of("Adaptation", demo_folder, task="art:photo")
     wanted = "algorithm == 'bnm' and label == 'gch' and target == 'photo' and split == 'test'"
-    top1 = load_results(demo).query(wanted)["top1"].mean()
+    top1 = load_results(demo_folder).query(wanted)["top1"].mean()
     tasks = valid(figures["tasks"]).set_index(["name", "task"])["value"]
     assert tasks["bnm · gch", "art → photo"] == pytest.approx(top1)
     classes = valid(figures["classes"]).query("name == 'bnm · gch'")

@@ -17,10 +17,10 @@ def by_method(page, table=0):
     return {line["Method"]: line for line in lines_of(page, table)}
 
 
-def test_the_leaderboard_has_figures_verdicts_and_explained_marks(demo):
-    page = page_test("Leaderboard", [demo], benchmark="demo").run()
+def test_the_leaderboard_has_figures_verdicts_and_explained_marks(demo_folder):
+    page = page_test("Leaderboard", [demo_folder], benchmark="demo").run()
     lines, text = by_method(page), text_of(markup_of(page))
-    top1 = load_results(demo).query(
+    top1 = load_results(demo_folder).query(
         "benchmark == 'demo' and label == 'none' and split == 'test' and severity == 0 "
         "and checkpoint == 'best'"
     )["top1"]
@@ -33,8 +33,8 @@ def test_the_leaderboard_has_figures_verdicts_and_explained_marks(demo):
         assert meaning in text
 
 
-def test_a_filter_changes_no_rank_or_p_value_and_travels_in_the_address(demo):
-    page = page_test("Leaderboard", [demo], benchmark="demo").run()
+def test_a_filter_changes_no_rank_or_p_value_and_travels_in_the_address(demo_folder):
+    page = page_test("Leaderboard", [demo_folder], benchmark="demo").run()
     ranks, differences = by_method(page), by_method(page, 1)
     page.multiselect("method").select("dropout").run()
     assert by_method(page) == {name: ranks[name] for name in ("none", "dropout")}
@@ -42,13 +42,15 @@ def test_a_filter_changes_no_rank_or_p_value_and_travels_in_the_address(demo):
 
     page.selectbox("by").set_value("top1").run()
     assert set(page.query_params) == {"benchmark", "method", "by"}
-    shared = page_test("Leaderboard", [demo], **page.query_params).run()
+    shared = page_test("Leaderboard", [demo_folder], **page.query_params).run()
     assert "Δ Top-1" in lines_of(shared)[0]
     assert lines_of(shared) == lines_of(page)
 
 
-def test_an_address_that_no_longer_fits_gives_the_defaults(demo):
-    page = page_test("Corruptions", [demo], benchmark="gone", by="x", severity="9", method="y")
+def test_an_address_that_no_longer_fits_gives_the_defaults(demo_folder):
+    page = page_test(
+        "Corruptions", [demo_folder], benchmark="gone", by="x", severity="9", method="y"
+    )
     assert len(lines_of(page.run())) == 7
     assert set(page.query_params) == {"benchmark"}
 
@@ -95,8 +97,8 @@ def test_a_run_shows_up_once_it_has_finished(tmp_path):
     assert by_method(page.run())["gch"]["Seeds"] == "2"
 
 
-def test_a_damaged_benchmark_is_named_and_hides_no_other(demo, tmp_path):
-    shutil.copytree(demo / "benchmarks", "benchmarks")
+def test_a_damaged_benchmark_is_named_and_hides_no_other(demo_folder, tmp_path):
+    shutil.copytree(demo_folder / "benchmarks", "benchmarks")
     (tmp_path / "benchmarks/adapt/metrics.arrow").write_text("cut short")
     page = page_test("Leaderboard", [tmp_path]).run()
     assert "metrics.arrow: not a readable Arrow file" in markup_of(page)
@@ -136,8 +138,8 @@ def test_published_entries_stand_beside_the_users_results(tmp_path):
     assert set(by_method(page.run())) == {"none", "mine", "gch published"}
 
 
-def test_runs_name_a_failure_and_its_cause(demo):
-    page = page_test("Runs", [demo], benchmark="demo").run()
+def test_runs_name_a_failure_and_its_cause(demo_folder):
+    page = page_test("Runs", [demo_folder], benchmark="demo").run()
     assert lines_of(page)[0]["Cause"] == "seed 1 diverged: the loss became NaN at step 7"
     assert {line["Precision"] for line in lines_of(page, 1)} == {"float32"}
 

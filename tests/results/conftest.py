@@ -4,7 +4,7 @@ import pytest
 
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
-from tests.synthetic import build_demo, build_results
+from tests.synthetic import build_results
 
 
 @pytest.fixture
@@ -19,13 +19,6 @@ def load(tmp_path):
         return results
 
     return load
-
-
-@pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    build_demo(folder)
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 description: Seven algorithms adapt a ResNet-18 from PACS photos to cartoons, at a CPU's scale.
 include: pacs_algorithms_vit
 dataset: pacs
-# The figures in docs/adaptation.md come from a copy with 80 images a class, shrunk to 128 px.
+# The published entries come from a copy with 80 images a class, shrunk to 128 px.
 # `subset` cannot name those: from the whole of PACS it takes as many, but the first 80.
 subset: {per_class: {photo: 80, cartoon: 80}}
 model: resnet18.tv_in1k
