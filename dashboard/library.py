@@ -7,7 +7,7 @@ from pathlib import Path
 
 from noisebench.errors import UserError
 from noisebench.results.aggregate import results_folder
-from noisebench.results.leaderboard import Leaderboard
+from noisebench.results.leaderboard import Leaderboard, labels_of
 from noisebench.results.loading import BenchmarkResults, find_benchmarks, load_benchmarks
 
 
@@ -23,8 +23,14 @@ class Library:
             loaded = load_benchmarks(paths)
         except (UserError, OSError):
             loaded = load_benchmarks([path for path in paths if self._is_readable(path)])
-        self.benchmarks = {results.title: results for results in loaded}
+        self.benchmarks = {results.title: results for results in sorted(loaded, key=self._place)}
         self._boards: dict[tuple[str, str | None, str | None], Leaderboard] = {}
+
+    def _place(self, results: BenchmarkResults) -> tuple[int, ...]:
+        """The user's own as they came, and then the published ones, the widest comparison first."""
+        if self.entries(results) != results.folders:
+            return (0,)
+        return 1, -len(labels_of(results)), -len(results.benchmark.trials)
 
     def _is_readable(self, path: Path) -> bool:
         """One damaged folder must not hide the others."""

@@ -18,7 +18,7 @@ AXIS_NOTES = {
 }
 DEPTHS = ("input", "early", "mid", "last_block", "late")
 # With the strength and the stage, these make a setting.
-_SERIES = ["label", "method", "options", "active", "test_samples", "recipe_changes"]
+_SERIES = ["method", "options", "active", "test_samples", "recipe_changes"]
 
 
 def lack(board: Leaderboard) -> Note | None:
@@ -53,7 +53,7 @@ def blocks(selection: Selection) -> Blocks:
 
     swept = rows[(rows["stage"] == stage) & (rows[axis] > 0)]
     if len(swept):
-        swept = swept.assign(x=swept[axis], series=_series(swept, "stage"))
+        swept = swept.assign(x=swept[axis], series=_series(swept, "label", "stage"))
         # Lines of one label look alike, so each ends in what sets it apart.
         several = swept.groupby("label")["series"].transform("nunique") > 1
         swept = _tagged(swept.sort_values("x"), swept["description"].where(several))
@@ -67,8 +67,11 @@ def blocks(selection: Selection) -> Blocks:
 
     figures = []
     deep = rows.assign(x=rows["stage"], series=_series(rows, "strength"))
+    # A suite may give each stage a label of its own. The line then takes the first one's.
+    deep = deep.drop_duplicates(["series", "stage"])
     deep = deep[deep.duplicated("series", keep=False)]
     if len(deep):
+        deep = deep.assign(label=deep.groupby("series")["label"].transform("first"))
         deep = deep.sort_values("stage", key=lambda stages: stages.map(order.index))
         deep = _tagged(deep, deep["strength"].map("strength {:g}".format))
         x = curves.ordered("Stage", [each for each in order if each in set(deep["stage"])])
@@ -81,8 +84,8 @@ def blocks(selection: Selection) -> Blocks:
     yield selection.listing(tables.settings_table(board, view))
 
 
-def _series(rows: pd.DataFrame, fixed: str) -> pd.Series:
-    return rows.groupby([*_SERIES, fixed]).ngroup()
+def _series(rows: pd.DataFrame, *fixed: str) -> pd.Series:
+    return rows.groupby([*_SERIES, *fixed]).ngroup()
 
 
 def _tagged(rows: pd.DataFrame, tags: pd.Series) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from dashboard.charts.parts import to_spec
 from dashboard.palette import Palette
 from noisebench import load_results
 from tests.dashboard.driving import drawn, figures_of
-from tests.synthetic import Entry, make_benchmark
+from tests.synthetic import Entry, build_results, make_benchmark
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +81,15 @@ def test_a_method_keeps_its_colour_and_labels_of_one_colour_differ_in_shape():
     many = Palette.of(make_benchmark(entries))
     assert few.colours.items() <= many.colours.items()
     assert len({(many.colours[each], many.shapes[each]) for each in many.colours}) == 5
+
+
+def test_stages_under_labels_of_their_own_make_one_line_over_depth(tmp_path):
+    entries = [
+        Entry(),
+        Entry("gch"),
+        Entry("gch", stage="early", label="gch early"),
+        Entry("dropout"),
+    ]
+    build_results(tmp_path, entries, images=16)
+    line = valid(figures_of("Sweeps", tmp_path)["depth"])
+    assert line[["label", "x"]].values.tolist() == [["gch", "early"], ["gch", "late"]]

@@ -138,6 +138,14 @@ def test_published_entries_stand_beside_the_users_results(tmp_path):
     assert set(by_method(page.run())) == {"none", "mine", "gch published"}
 
 
+def test_the_users_benchmarks_come_first_and_then_the_widest_published_one(tmp_path):
+    own, published = tmp_path / "own", tmp_path / "published"
+    build_results(own, [Entry()], name="mine", images=16)
+    build_results(published, [Entry()], name="narrow", images=16)
+    build_results(published, [Entry(), Entry("gch")], name="wide", images=16)
+    assert list(Library([own, published], published).benchmarks) == ["mine", "wide", "narrow"]
+
+
 def test_runs_name_a_failure_and_its_cause(demo_folder):
     page = page_test("Runs", [demo_folder], benchmark="demo").run()
     assert lines_of(page)[0]["Cause"] == "seed 1 diverged: the loss became NaN at step 7"

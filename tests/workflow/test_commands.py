@@ -8,7 +8,7 @@ import pytest
 
 from noisebench import load_results
 from tests import tiny
-from tests.command import noisebench
+from tests.command import NOISEBENCH, noisebench
 
 
 def test_one_command_gives_a_leaderboard_and_a_second_does_nothing(tmp_path, monkeypatch):
@@ -31,6 +31,15 @@ def test_one_command_gives_a_leaderboard_and_a_second_does_nothing(tmp_path, mon
     assert "Nothing to do" in second.stderr
     assert second.stdout == first.stdout
     assert stored == {path: path.stat().st_mtime_ns for path in stored}
+
+
+def test_a_reader_that_leaves_early_fails_no_run():
+    tiny.run(recipe={"epochs": 1})
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*NOISEBENCH, "run", "tiny", "--device", "cpu"], **pipes) as process:
+        process.stdout.close()
+        assert process.stderr.read() == "Nothing to do: all 1 runs are finished.\n"
+    assert process.returncode == 0
 
 
 def test_a_mistyped_method_ends_in_one_message():

@@ -3,7 +3,7 @@
 import errno
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -42,7 +42,9 @@ def step(name: Step, folder: Path, argument: Annotated[str, typer.Argument()] = 
             try:
                 steps.aggregate(invocation)
             finally:
-                print_leaderboard(invocation.request.results, invocation.plan().benchmarks)
+                # rich exits when the reader has gone, as after `| head`. That fails no run.
+                with suppress(SystemExit):
+                    print_leaderboard(invocation.request.results, invocation.plan().benchmarks)
 
 
 def _start_on_devices(invocation: "Invocation", run_id: str | None) -> None:
