@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import altair as alt
 
-from noisebench.results.rendering import Table
+from noisebench.reporting.rendering import Table
 
 ALL = "all"  # the answer that picks no single severity, task or corruption
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from noisebench.results.rendering import Table, to_csv, to_latex, to_markdown
+from noisebench.reporting.rendering import Table, to_csv, to_latex, to_markdown
 
 
 class Download(NamedTuple):

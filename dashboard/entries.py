@@ -4,8 +4,8 @@ import pandas as pd
 
 from dashboard.blocks import Blocks, Listing
 from dashboard.selection import Selection
-from noisebench.results.rendering import Column, Table
-from noisebench.results.submissions.entries import ENTRY_FILE, Entry, read_entry
+from noisebench.reporting.rendering import Column, Table
+from noisebench.submissions.entries import ENTRY_FILE, Entry, read_entry
 
 
 def credit(selection: Selection) -> Blocks:

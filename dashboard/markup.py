@@ -9,9 +9,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from dashboard.blocks import Card, Heading, Listing, Note
-from noisebench.results.columns import MARK_MEANINGS, MARK_NAMES
-from noisebench.results.rendering import Column, printable
-from noisebench.results.reproduction import NOT_RUN
+from noisebench.reporting.columns import MARK_MEANINGS, MARK_NAMES
+from noisebench.reporting.rendering import Column, printable
+from noisebench.reporting.reproduction import NOT_RUN
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLE = (TEMPLATES / "style.css").read_text(encoding="utf-8")

@@ -18,10 +18,10 @@ from dashboard.selection import Selection
 from noisebench import locations
 from noisebench.errors import UserError
 from noisebench.files import write_text
+from noisebench.reporting.rendering import Table
+from noisebench.reporting.tables import benchmark_tables
 from noisebench.results.leaderboard import Leaderboard, leaderboards
 from noisebench.results.loading import find_benchmarks, no_results
-from noisebench.results.rendering import Table
-from noisebench.results.tables import benchmark_tables
 
 INDEX = "index.html"
 SIGNATURE = '<meta name="generator" content="noisebench">'

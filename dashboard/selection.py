@@ -8,10 +8,10 @@ import pandas as pd
 from dashboard.blocks import Controls, Heading, Listing, as_is
 from dashboard.library import Library
 from dashboard.palette import Palette
+from noisebench.reporting.rendering import Table
+from noisebench.reporting.tables import view_title
 from noisebench.results.leaderboard import available_metrics, labels_of
-from noisebench.results.rendering import Table
 from noisebench.results.summaries import METRICS, View, is_adaptation
-from noisebench.results.tables import view_title
 from noisebench.suite.specs import BASELINE
 
 

@@ -8,12 +8,15 @@ from noisebench.locations import DASHBOARD, PACKAGE, SHIPPED
 # Each layer may import those after it, and none beside it.
 LAYERS = [
     {"cli"},
+    {"submissions"},
     {"pipeline"},
     {"evaluation"},
     {"training"},
     {"models", "data"},
     {"noise", "corruptions"},
+    {"reporting"},
     {"results"},
+    {"comparison"},
     {"suite", "sources"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
@@ -48,13 +51,12 @@ def test_every_folder_is_a_layer_that_imports_only_deeper_ones():
 
 
 def test_suites_results_and_the_dashboard_do_without_torch():
+    light = {"suite", "sources", "comparison", "results", "reporting"}
     files = [
-        p
-        for folder in (PACKAGE / "suite", PACKAGE / "sources", PACKAGE / "results", DASHBOARD)
-        for p in folder.rglob("*.py")
+        p for folder in (*map(PACKAGE.joinpath, light), DASHBOARD) for p in folder.rglob("*.py")
     ]
     assert not [p for p in files if TORCH & {name[0] for name in imports_of(p)}]
-    assert not [p for p in files if layers_used(p) - {"results", "suite", "sources"}]
+    assert not [p for p in files if layers_used(p) - light - {"submissions"}]
 
 
 def test_the_workflow_needs_only_snakemake():

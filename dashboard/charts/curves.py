@@ -7,7 +7,7 @@ import pandas as pd
 
 from dashboard.charts import parts
 from dashboard.palette import Palette
-from noisebench.results.rendering import printable
+from noisebench.reporting.rendering import printable
 
 HEIGHT = 340
 THIN_BIN = 0.005  # of the images. The accuracy of a handful would throw the curve about.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dashboard.palette import Palette
-from noisebench.results.rendering import printable
+from noisebench.reporting.rendering import printable
 
 alt.data_transformers.disable_max_rows()
 # The tests check charts against Vega-Lite's schema, which is too slow to do at every filter.

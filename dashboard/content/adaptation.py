@@ -5,7 +5,7 @@ import pandas as pd
 from dashboard.blocks import ALL, Blocks, Figure, Note
 from dashboard.charts import comparisons, grids
 from dashboard.selection import Selection
-from noisebench.results import tables
+from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.summaries import METRICS, View, is_adaptation
 

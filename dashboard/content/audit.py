@@ -3,7 +3,7 @@
 from dashboard.blocks import Blocks, Figure, Note
 from dashboard.charts import comparisons
 from dashboard.selection import Selection
-from noisebench.results import tables
+from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.summaries import METRICS
 

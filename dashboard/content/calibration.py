@@ -5,7 +5,8 @@ from dataclasses import replace
 from dashboard.blocks import ALL, Blocks, Figure, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection
-from noisebench.results import columns, summaries, tables
+from noisebench.reporting import columns, tables
+from noisebench.results import summaries
 from noisebench.results.metrics import BINS
 from noisebench.results.summaries import METRICS, TEST, View
 

@@ -7,7 +7,7 @@ import pandas as pd
 from dashboard.blocks import ALL, Blocks, Figure, Note, as_is
 from dashboard.charts import curves, grids
 from dashboard.selection import Selection, direction
-from noisebench.results import tables
+from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.summaries import METRICS, View, conditions_in, scored_views
 

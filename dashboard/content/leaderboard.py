@@ -6,7 +6,7 @@ from dashboard import entries
 from dashboard.blocks import Blocks, Figure
 from dashboard.charts.comparisons import forest
 from dashboard.selection import Selection, direction
-from noisebench.results import columns, tables
+from noisebench.reporting import columns, tables
 from noisebench.results.summaries import METRICS, TEST, View, scored_views
 
 INTERVALS = {"seeds": "over seeds", "images": "over seeds and test images"}

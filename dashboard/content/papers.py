@@ -6,8 +6,8 @@ from functools import cache
 from dashboard.blocks import Blocks, Controls, Figure, Listing, Note
 from dashboard.charts import comparisons
 from dashboard.library import Library
-from noisebench.results.reported import Reported, load_reported
-from noisebench.results.reproduction import reported_table
+from noisebench.reporting.reported import Reported, load_reported
+from noisebench.reporting.reproduction import reported_table
 
 _reported = cache(load_reported)
 

@@ -8,8 +8,8 @@ from dashboard import entries
 from dashboard.blocks import Blocks, Figure, Listing, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection
-from noisebench.results import tables
-from noisebench.results.rendering import Column, Table
+from noisebench.reporting import tables
+from noisebench.reporting.rendering import Column, Table
 from noisebench.results.stores import read_table
 
 CURVES = {

@@ -5,7 +5,7 @@ import pandas as pd
 from dashboard.blocks import Blocks, Figure, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection, direction
-from noisebench.results import tables
+from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.summaries import METRICS, has_mce, scored_views
 

@@ -7,7 +7,7 @@ from dashboard.content import PAGES
 from dashboard.library import Library
 from noisebench import load_results
 from noisebench.results.stores import write_record
-from noisebench.results.submissions.records import Credit, EntryRecord, ProvenanceSummary
+from noisebench.submissions.records import Credit, EntryRecord, ProvenanceSummary
 from tests.dashboard.conftest import FORMULA, HOSTILE
 from tests.dashboard.driving import lines_of, markup_of, page_test, text_of
 from tests.synthetic import Entry, build_results, write_trial

@@ -8,7 +8,7 @@ import pytest
 
 from noisebench.cli.leaderboard import Format, leaderboard
 from noisebench.pipeline.settings import list_algorithms, list_settings
-from noisebench.results.reported import load_reported
+from noisebench.reporting.reported import load_reported
 from noisebench.suite.corruption_names import SEVERITIES
 from noisebench.suite.loading import load_suites
 from noisebench.suite.tasks import list_tasks

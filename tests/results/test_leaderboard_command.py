@@ -17,11 +17,11 @@ from benchmarks.scale_results import build_store
 from noisebench import locations
 from noisebench.cli.leaderboard import leaderboard, print_leaderboard
 from noisebench.errors import UserError
+from noisebench.reporting.rendering import escape_latex
+from noisebench.reporting.tables import benchmark_tables
+from noisebench.reporting.terminal import print_tables
 from noisebench.results.aggregate import aggregate
 from noisebench.results.loading import load_results
-from noisebench.results.rendering import escape_latex
-from noisebench.results.tables import benchmark_tables
-from noisebench.results.terminal import print_tables
 from tests.synthetic import Entry, build_results
 
 ODD = r"=1+1 [red]*a*_b_ `c` <i>|&amp; $x$ \d {e} 5% :tada: www.example.org"

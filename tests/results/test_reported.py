@@ -5,10 +5,10 @@ import pytest
 
 from noisebench.cli.leaderboard import Format, leaderboard
 from noisebench.errors import UserError
-from noisebench.results import reported
+from noisebench.reporting import reported
+from noisebench.reporting.reported import load_reported
+from noisebench.reporting.reproduction import compare, reported_table
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.reported import load_reported
-from noisebench.results.reproduction import compare, reported_table
 from tests.synthetic import Entry
 
 PAPER = """

@@ -8,11 +8,11 @@ from scipy import stats
 from scipy.special import log_softmax
 
 from noisebench.errors import UserError
+from noisebench.reporting.tables import benchmark_tables
 from noisebench.results.bootstrap import image_intervals
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
 from noisebench.results.summaries import View, reliability
-from noisebench.results.tables import benchmark_tables
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from tests.synthetic import CLASSES, Entry, labels_for, make_logits
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from noisebench.results.statistics import (
+from noisebench.comparison.statistics import (
     bootstrap_means,
     holm,
     paired_difference,

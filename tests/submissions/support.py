@@ -15,7 +15,7 @@ from noisebench.results.aggregate import read_benchmark, ways_of_scoring, write_
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.scores import update_scores
 from noisebench.results.stores import parse_table, read_table, write_record, write_table
-from noisebench.results.submissions.verification import verify_bundle
+from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.specs import Benchmark
 
 SUITE = """

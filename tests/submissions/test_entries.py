@@ -17,10 +17,10 @@ from noisebench.results.aggregate import STORES, describe_trial, trials_by_id
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.scores import FIGURES
 from noisebench.results.stores import read_table, write_table
-from noisebench.results.submissions import accepting
-from noisebench.results.submissions.entries import read_entry
-from noisebench.results.submissions.entry_checks import verify_entry
-from noisebench.results.submissions.verification import verify_bundle
+from noisebench.submissions import accepting
+from noisebench.submissions.entries import read_entry
+from noisebench.submissions.entry_checks import verify_entry
+from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.corruption_names import CORRUPTIONS
 from tests import synthetic
 from tests.submissions.support import edited, faults_of, forge, swaps_for_labels

@@ -8,9 +8,9 @@ import pytest
 
 from noisebench.cli.submissions import verify
 from noisebench.errors import UserError
-from noisebench.results.submissions.verification import verify_bundle
 from noisebench.sources.snapshots import write_snapshot
 from noisebench.sources.source import Source
+from noisebench.submissions.verification import verify_bundle
 from tests.submissions.support import (
     BUNDLE,
     as_bytes,

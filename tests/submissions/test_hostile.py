@@ -12,8 +12,8 @@ import pytest
 
 from noisebench.errors import UserError
 from noisebench.results.stores import PREDICTIONS
-from noisebench.results.submissions.arrow_sizes import unpacked_size
-from noisebench.results.submissions.untrusted import Folder
+from noisebench.submissions.arrow_sizes import unpacked_size
+from noisebench.submissions.untrusted import Folder
 from tests.submissions.support import BUNDLE, as_bytes, faults_of, members, repack
 
 

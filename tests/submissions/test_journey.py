@@ -16,7 +16,7 @@ from noisebench.errors import UserError
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.portraits import read_portraits
-from noisebench.results.submissions.entries import read_entry
+from noisebench.submissions.entries import read_entry
 from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
 
 WITHOUT_TORCH = """

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.rows import first_fault
-from noisebench.results.submissions.tried import check_tried
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.rows import first_fault
+from noisebench.submissions.tried import check_tried
 from noisebench.suite import built_in
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Condition

@@ -45,14 +45,14 @@ def leaderboard(
     """Print the tables of finished runs, for a terminal or a paper."""
     from rich.console import Console
 
+    from noisebench.reporting.rendering import FORMATS
+    from noisebench.reporting.reported import load_reported
+    from noisebench.reporting.reproduction import reported_table
+    from noisebench.reporting.tables import benchmark_tables
+    from noisebench.reporting.terminal import print_tables
     from noisebench.results.aggregate import read_benchmark
     from noisebench.results.leaderboard import leaderboards
     from noisebench.results.loading import find_benchmarks, load_benchmarks, no_results
-    from noisebench.results.rendering import FORMATS
-    from noisebench.results.reported import load_reported
-    from noisebench.results.reproduction import reported_table
-    from noisebench.results.tables import benchmark_tables
-    from noisebench.results.terminal import print_tables
 
     names = benchmark or None
     folders = folders or [Path("results")]

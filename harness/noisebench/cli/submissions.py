@@ -11,7 +11,7 @@ from noisebench import locations
 from noisebench.errors import UserError
 
 if TYPE_CHECKING:
-    from noisebench.results.submissions.findings import Findings
+    from noisebench.submissions.findings import Findings
 
 EXPECTED_AGREEMENT = (
     "Running the submitted source. With the same kind of CPU, threads, precision and torch, expect "
@@ -38,8 +38,8 @@ def submit(
     ] = None,
 ) -> None:
     """Bundle finished results, with their source and predictions, for the leaderboard."""
-    from noisebench.results.submissions.bundling import select, write_bundle
-    from noisebench.results.submissions.records import Credit
+    from noisebench.submissions.bundling import select, write_bundle
+    from noisebench.submissions.records import Credit
     from noisebench.suite.documents import validate
     from noisebench.suite.loading import load_suites, shipped_suites
 
@@ -94,8 +94,8 @@ def verify(
         return
 
     from noisebench.pipeline.inputs import inputs_at_hand
-    from noisebench.results.submissions import accepting
-    from noisebench.results.submissions.verification import CANNOT_PROVE, verify_bundle
+    from noisebench.submissions import accepting
+    from noisebench.submissions.verification import CANNOT_PROVE, verify_bundle
 
     earlier = [leaderboard, locations.LEADERBOARD]
     verified, findings = verify_bundle(path, suite, inputs_at_hand, earlier)
@@ -113,7 +113,7 @@ def verify(
     _list("Could not check", findings.unchecked)
     _list("Cannot prove", CANNOT_PROVE)
     if retrain is not None:
-        from noisebench.pipeline import retrain as retraining
+        from noisebench.submissions import retrain as retraining
 
         print(EXPECTED_AGREEMENT, flush=True)
         retraining.retrain(verified, retrain, method or [], findings, lambda line: _say(line, "  "))
@@ -125,7 +125,7 @@ def verify(
 
 
 def _verify_entries(path: Path, suite: str | None) -> None:
-    from noisebench.results.submissions.entry_checks import entry_folders, verify_entry
+    from noisebench.submissions.entry_checks import entry_folders, verify_entry
 
     folders, refusals = entry_folders(path), []
     for folder in folders:
@@ -141,7 +141,7 @@ def _verify_entries(path: Path, suite: str | None) -> None:
 
 
 def _refusal(path: Path, findings: "Findings") -> str:
-    from noisebench.results.submissions.findings import as_line
+    from noisebench.submissions.findings import as_line
 
     return "\n  ".join(map(as_line, [f"{path} is refused.", *findings.fault_lines()]))
 
@@ -154,6 +154,6 @@ def _list(heading: str, lines: Iterable[str]) -> None:
 
 
 def _say(line: str, indent: str = "") -> None:
-    from noisebench.results.submissions.findings import as_line
+    from noisebench.submissions.findings import as_line
 
     print(indent + as_line(line), flush=True)

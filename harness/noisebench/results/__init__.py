@@ -1,1 +1,1 @@
-"""Stores, metrics, statistics, tables and submissions. Never imports torch."""
+"""Stores and metrics. Never imports torch."""

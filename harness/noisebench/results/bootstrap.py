@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisebench.comparison.statistics import ALPHA, RESAMPLES, bootstrap_means
 from noisebench.errors import UserError
 from noisebench.hashing import derive_seed
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.scores import per_image
-from noisebench.results.statistics import ALPHA, RESAMPLES, bootstrap_means
 from noisebench.results.stores import read_table
 from noisebench.results.summaries import TEST, rows_of
 

@@ -9,8 +9,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from noisebench.comparison import statistics
 from noisebench.errors import UserError, suggest
-from noisebench.results import statistics, summaries
+from noisebench.results import summaries
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.settings import settings_of
 from noisebench.results.summaries import METRICS, TEST, VALIDATION, View, summarise

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from noisebench.results.rendering import Column, Table, printable
+from noisebench.reporting.rendering import Column, Table, printable
 
 _GAP = 2
 _TEXT_WIDTHS = range(72, 11, -4)

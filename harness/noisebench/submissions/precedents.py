@@ -6,11 +6,11 @@ from pathlib import Path
 
 from noisebench.errors import UserError, suggest
 from noisebench.results.naming import name_condition
-from noisebench.results.submissions.conformance import check_against_suite
-from noisebench.results.submissions.findings import Findings, as_line
-from noisebench.results.submissions.records import ENTRY_FILE, EntryRecord
-from noisebench.results.submissions.structure import read_checked_benchmark
-from noisebench.results.submissions.untrusted import Folder
+from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.findings import Findings, as_line
+from noisebench.submissions.records import ENTRY_FILE, EntryRecord
+from noisebench.submissions.structure import read_checked_benchmark
+from noisebench.submissions.untrusted import Folder
 from noisebench.suite.loading import SuiteFile, find_suite, load_suites, shipped_suites
 from noisebench.suite.specs import Benchmark
 

@@ -8,7 +8,7 @@ import pandas as pd
 from noisebench.results.aggregate import setting_id
 from noisebench.results.naming import name_trial
 from noisebench.results.runs import Provenance
-from noisebench.results.submissions.findings import Findings
+from noisebench.submissions.findings import Findings
 from noisebench.suite.specs import Trial
 
 COMPARED = ("top1", "nll")

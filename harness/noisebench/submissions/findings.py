@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from noisebench.errors import UserError
-from noisebench.results.rendering import printable
+from noisebench.reporting.rendering import printable
 
 Cause = Literal[
     "format",

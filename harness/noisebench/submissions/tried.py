@@ -7,7 +7,7 @@ from itertools import product
 
 from noisebench.hashing import digest
 from noisebench.results.naming import name_setting
-from noisebench.results.submissions.findings import Findings
+from noisebench.submissions.findings import Findings
 from noisebench.suite import built_in
 from noisebench.suite.schema import MethodEntry, Suite
 from noisebench.suite.specs import BASELINE, Benchmark, Trial

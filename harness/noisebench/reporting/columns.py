@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from noisebench.reporting.rendering import Column
 from noisebench.results.leaderboard import MARKS, Leaderboard
-from noisebench.results.rendering import Column
 from noisebench.results.settings import COLLAPSE
 from noisebench.results.summaries import METRICS, is_adaptation
 

@@ -8,10 +8,10 @@ from noisebench.results.aggregate import setting_id
 from noisebench.results.naming import name_setting, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import Record
-from noisebench.results.submissions.conditions import is_same_data
-from noisebench.results.submissions.conformance import FREE_RECIPE_KEYS
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.untrusted import Untrusted
+from noisebench.submissions.conditions import is_same_data
+from noisebench.submissions.conformance import FREE_RECIPE_KEYS
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.untrusted import Untrusted
 from noisebench.suite import built_in
 from noisebench.suite.defaults import with_defaults
 from noisebench.suite.schema import Suite

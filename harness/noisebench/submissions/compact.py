@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from noisebench.results.aggregate import ROW_KEY, STORES
 from noisebench.results.metrics import BINS
 from noisebench.results.scores import BIN_FIELDS
-from noisebench.results.submissions.figures import Stores, row_key
-from noisebench.results.submissions.records import Detail
+from noisebench.submissions.figures import Stores, row_key
+from noisebench.submissions.records import Detail
 
 # Sums of confidences keep 13 of float32's 24 bits, so an ECE made from them is this close.
 _DROPPED_BITS = 11

@@ -14,10 +14,10 @@ from noisebench.results.naming import name_condition, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder
 from noisebench.results.scores import KEY, SCORES, score_predictions
 from noisebench.results.stores import PREDICTIONS, table_from_rows, write_record, write_table
-from noisebench.results.submissions.findings import Cause, Findings
-from noisebench.results.submissions.rows import first_fault
-from noisebench.results.submissions.run_records import Records, in_bundle
-from noisebench.results.submissions.untrusted import MB, Untrusted
+from noisebench.submissions.findings import Cause, Findings
+from noisebench.submissions.rows import first_fault
+from noisebench.submissions.run_records import Records, in_bundle
+from noisebench.submissions.untrusted import MB, Untrusted
 from noisebench.suite.specs import Benchmark, Trial
 
 _BYTES_A_ROW = 100

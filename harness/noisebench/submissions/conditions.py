@@ -7,7 +7,7 @@ from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.results.naming import name_condition
-from noisebench.results.submissions.findings import Findings
+from noisebench.submissions.findings import Findings
 from noisebench.suite.defaults import generated_fingerprints
 from noisebench.suite.manifest import WORDNET_ID, Manifest
 from noisebench.suite.schema import Suite

@@ -8,10 +8,10 @@ from noisebench.errors import UserError
 from noisebench.files import write_text
 from noisebench.locations import snapshots_folder
 from noisebench.results.stores import write_record
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.untrusted import MB, Untrusted, is_plain_path
 from noisebench.sources.snapshots import INDEX
 from noisebench.sources.source import Source
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.untrusted import MB, Untrusted, is_plain_path
 from noisebench.suite.specs import Benchmark, Spec
 
 # Only a file's own name has a dot, so that no file can stand where a folder must.

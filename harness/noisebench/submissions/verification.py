@@ -9,26 +9,26 @@ from pathlib import Path
 import pyarrow as pa
 
 from noisebench.errors import UserError
-from noisebench.results.submissions.conditions import Data
-from noisebench.results.submissions.conformance import check_against_suite
-from noisebench.results.submissions.figures import Stores, check_claims, recompute
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.precedents import check_against_entries, find_suite_of
-from noisebench.results.submissions.records import (
+from noisebench.sources.source import Source
+from noisebench.submissions.conditions import Data
+from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.figures import Stores, check_claims, recompute
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.precedents import check_against_entries, find_suite_of
+from noisebench.submissions.records import (
     BUNDLE_FILE,
     BundleRecord,
     ProvenanceSummary,
     summarise_provenance,
 )
-from noisebench.results.submissions.run_records import Records, check_records, read_records
-from noisebench.results.submissions.snapshots import read_sources
-from noisebench.results.submissions.structure import (
+from noisebench.submissions.run_records import Records, check_records, read_records
+from noisebench.submissions.snapshots import read_sources
+from noisebench.submissions.structure import (
     check_nothing_else,
     read_checked_benchmark,
     read_portraits,
 )
-from noisebench.results.submissions.untrusted import open_archive
-from noisebench.sources.source import Source
+from noisebench.submissions.untrusted import open_archive
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.specs import Benchmark
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from noisebench.results.stores import read_record
-from noisebench.results.submissions.records import ENTRY_FILE, Credit, EntryRecord
+from noisebench.submissions.records import ENTRY_FILE, Credit, EntryRecord
 
 MAX_ENTRY_BYTES = 1_000_000
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from noisebench.errors import UserError
 from noisebench.hashing import file_sha256
-from noisebench.results.submissions.conditions import Data, check_conditions
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.structure import check_methods
-from noisebench.results.submissions.tried import check_tried
 from noisebench.sources.reading import read_source
+from noisebench.submissions.conditions import Data, check_conditions
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.structure import check_methods
+from noisebench.submissions.tried import check_tried
 from noisebench.suite.defaults import preprocessing_for, thumbnail_side, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import Manifest

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from noisebench.results import columns
+from noisebench.reporting import columns
+from noisebench.reporting.rendering import Column, Table
 from noisebench.results.bootstrap import image_intervals
 from noisebench.results.leaderboard import BATCHINGS, Leaderboard
-from noisebench.results.rendering import Column, Table
 from noisebench.results.summaries import (
     METRICS,
     TEST,

@@ -18,20 +18,20 @@ from noisebench.results.aggregate import (
 from noisebench.results.metrics import BINS, ReliabilityBins
 from noisebench.results.naming import name_trial
 from noisebench.results.scores import FIGURES
-from noisebench.results.submissions.compact import BIN_PRECISION, COMPACT, pools
-from noisebench.results.submissions.conformance import check_against_suite
-from noisebench.results.submissions.entries import MAX_ENTRY_BYTES
-from noisebench.results.submissions.figures import Stores, name_row, row_key
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.precedents import check_against_entries, find_suite_of
-from noisebench.results.submissions.records import ENTRY_FILE, Detail, EntryRecord
-from noisebench.results.submissions.snapshots import read_sources
-from noisebench.results.submissions.structure import (
+from noisebench.submissions.compact import BIN_PRECISION, COMPACT, pools
+from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.entries import MAX_ENTRY_BYTES
+from noisebench.submissions.figures import Stores, name_row, row_key
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.precedents import check_against_entries, find_suite_of
+from noisebench.submissions.records import ENTRY_FILE, Detail, EntryRecord
+from noisebench.submissions.snapshots import read_sources
+from noisebench.submissions.structure import (
     check_nothing_else,
     read_checked_benchmark,
     read_portraits,
 )
-from noisebench.results.submissions.untrusted import MB, Folder
+from noisebench.submissions.untrusted import MB, Folder
 from noisebench.suite.specs import Benchmark
 
 ROUNDING = 1e-6  # figures are float32

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from noisebench.hashing import digest
 from noisebench.results.scores import per_image
-from noisebench.results.submissions.findings import Cause
+from noisebench.submissions.findings import Cause
 from noisebench.suite.specs import Condition
 
 SLACK = 1e-5  # rows are worked out in float64 and stored in float32

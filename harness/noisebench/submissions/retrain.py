@@ -20,10 +20,10 @@ from noisebench.pipeline.work import RunJob
 from noisebench.results.aggregate import collect, trials_by_id
 from noisebench.results.naming import name_trial
 from noisebench.results.runs import RunFolder
-from noisebench.results.submissions.agreement import compare, expects_same_weights
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.verification import Verified
 from noisebench.sources.snapshots import write_snapshot
+from noisebench.submissions.agreement import compare, expects_same_weights
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.verification import Verified
 from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec, Trial
 from noisebench.training.devices import Devices, has_native_bfloat16, open_devices
 

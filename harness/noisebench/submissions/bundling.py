@@ -26,16 +26,16 @@ from noisebench.results.naming import name_trial
 from noisebench.results.portraits import PORTRAITS_FILE
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import read_table, write_record, write_table
-from noisebench.results.submissions.findings import as_line
-from noisebench.results.submissions.records import (
+from noisebench.sources.snapshots import read_snapshot
+from noisebench.submissions.findings import as_line
+from noisebench.submissions.records import (
     BUNDLE_FILE,
     BUNDLE_SUFFIX,
     BundleRecord,
     Credit,
     entry_name,
 )
-from noisebench.results.submissions.snapshots import source_ids, write_sources
-from noisebench.sources.snapshots import read_snapshot
+from noisebench.submissions.snapshots import source_ids, write_sources
 from noisebench.suite.specs import BASELINE, Benchmark
 
 _PATH_START = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from noisebench.errors import UserError
-from noisebench.results import columns
+from noisebench.reporting import columns
+from noisebench.reporting.rendering import Column, Table
+from noisebench.reporting.reported import Key, Reported
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.rendering import Column, Table
-from noisebench.results.reported import Key, Reported
 from noisebench.results.summaries import METRICS, View, class_figures
 from noisebench.suite.corruption_names import SEVERITIES
 

@@ -11,16 +11,16 @@ from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE, store_file
 from noisebench.results.portraits import PORTRAITS_FILE
 from noisebench.results.stores import write_record, write_table
-from noisebench.results.submissions.compact import compact
-from noisebench.results.submissions.entries import MAX_ENTRY_BYTES, Entry, read_entry
-from noisebench.results.submissions.records import (
+from noisebench.submissions.compact import compact
+from noisebench.submissions.entries import MAX_ENTRY_BYTES, Entry, read_entry
+from noisebench.submissions.records import (
     ENTRY_FILE,
     Detail,
     EntryRecord,
     entry_name,
 )
-from noisebench.results.submissions.snapshots import write_sources
-from noisebench.results.submissions.verification import Verified
+from noisebench.submissions.snapshots import write_sources
+from noisebench.submissions.verification import Verified
 
 ZSTD_LEVEL = 19
 

@@ -10,8 +10,8 @@ from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE
 from noisebench.results.naming import name_trial
 from noisebench.results.portraits import PORTRAITS, PORTRAITS_FILE
-from noisebench.results.submissions.findings import Findings
-from noisebench.results.submissions.untrusted import MB, Untrusted
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.untrusted import MB, Untrusted
 from noisebench.suite.specs import BASELINE, Benchmark
 
 MAX_IMAGES = 5_000_000

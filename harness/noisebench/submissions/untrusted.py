@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from noisebench.errors import UserError
 from noisebench.results.stores import Record, parse_record, parse_table
-from noisebench.results.submissions.arrow_sizes import unpacked_size
+from noisebench.submissions.arrow_sizes import unpacked_size
 
 MB = 1_000_000
 MAX_TEXT = 50 * MB

@@ -1,0 +1,1 @@
+"""Selection rules, paired statistics and verdicts. Never imports torch."""

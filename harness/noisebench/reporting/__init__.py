@@ -1,0 +1,1 @@
+"""Tables, their renderings, and the values that papers report. Never imports torch."""
