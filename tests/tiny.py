@@ -23,7 +23,7 @@ RESULTS = Path("results")
 def write_suite(name="tiny", recipe=(), **keys):
     suite = {
         "dataset": "fashion_mnist_small",
-        "subset": {"per_class": {"train": 20, "test": 5}},
+        "subset": {"per_class": {"train": 50, "test": 5}},
         "recipe": {"epochs": 2, "batch_size": 32, **dict(recipe)},
         "seeds": [0],
         "methods": ["none"],

@@ -4,6 +4,8 @@ Raise one when the output for a given seed changes, or old results would be show
 tests insist (docs/testing.md). An algorithm's number is in its class.
 """
 
+SUITES = 2
+DATA = 1
 TRAINING = 1
 EVALUATION = 1
 CORRUPTIONS = 1

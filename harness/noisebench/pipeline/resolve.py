@@ -18,7 +18,12 @@ from noisebench.suite.loading import SuiteFile
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry, Suite
 from noisebench.suite.specs import Benchmark, EvalSpec, MethodCard, Options, RunSpec, Trial
-from noisebench.suite.tasks import is_all_of_imagenet_c, list_tasks, ranked_checkpoint
+from noisebench.suite.tasks import (
+    checkpoint_rule,
+    is_all_of_imagenet_c,
+    list_tasks,
+    ranked_checkpoint,
+)
 from noisebench.training.algorithms import find_algorithm
 
 
@@ -60,6 +65,8 @@ def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
         recipe = suite.recipe.changed(changes, "recipe")
         if recipe.trains != suite.recipe.trains:
             raise UserError("either all entries train or none does. Use two suites.")
+        rule = checkpoint_rule(suite, tasks[0].validation is not None)
+        recipe = recipe.model_copy(update={"checkpoint": rule})
         return fill_recipe(recipe, model.spec, dataset, request.device)
 
     needs = [
@@ -74,6 +81,7 @@ def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
     for method in methods.values():
         method.snapshot(snapshots)
     benchmark = Benchmark(
+        version=versions.SUITES,
         name=file.name,
         description=suite.description,
         dataset=dataset,

@@ -9,7 +9,7 @@ from noisebench.pipeline.inputs import Inputs
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Condition, Split, Task
-from noisebench.suite.tasks import splits_of
+from noisebench.suite.tasks import can_validate, list_tasks, splits_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ def arrange_task(
         raise UserError("the data has no test images. Add a `test` or `val` split.")
     if suite.recipe.trains and not train:
         raise UserError("the data has no `train` split. Add one, or evaluate with `epochs: 0`.")
-    if model.has_seen_training_data and (dataset.validation_from_train or source):
+    is_seen = model.has_seen_training_data and (dataset.validation_from_train or source)
+    sources = [each for each, _ in list_tasks(suite, list(dataset.domains))]
+    if is_seen or not can_validate(dataset, sources):
         validation = None  # scoring rule 1
 
     clean = {"validation": validation, "test": test, **inputs.extra_tests}

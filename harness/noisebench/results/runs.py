@@ -8,6 +8,7 @@ from noisebench.results.stores import read_record
 from noisebench.suite.specs import Batching, Checkpoint, EvalSpec, RunSpec, Spec
 
 Status = Literal["ok", "diverged", "failed"]
+NO_TEMPERATURE = 1.0
 
 
 class Provenance(Spec):
@@ -36,6 +37,13 @@ class RunRecord(Spec):
     provenance: Provenance
 
 
+class Failure(Spec):
+    """Why one condition has no predictions."""
+
+    status: Literal["diverged", "failed"]
+    cause: str
+
+
 class EvalRecord(Spec):
     """Written after the predictions and scores that it lists."""
 
@@ -43,7 +51,9 @@ class EvalRecord(Spec):
     status: Status
     cause: str | None = None
     conditions: tuple[str, ...] = ()  # keys of the finished ones
-    temperatures: dict[Checkpoint, float] = {}
+    # By key, for further test sets and corruptions. They leave `status` and the others as they are.
+    failures: dict[str, Failure] = {}
+    temperatures: dict[Checkpoint, float] = {}  # NO_TEMPERATURE where the fit ran to a bound
     batch_dependent: bool | None = None
     injected_energy: float | None = None
     output_kl: float | None = None

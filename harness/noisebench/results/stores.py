@@ -13,7 +13,7 @@ from noisebench.errors import UserError
 from noisebench.files import atomic_write, write_text
 from noisebench.suite.documents import validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_KEY = "noisebench_format"
 
 _NAME = pa.dictionary(pa.int8(), pa.string())
@@ -101,8 +101,19 @@ def parse_record(content: bytes, schema: type[Record], path: Path) -> Record:
         fields = json.loads(content)
     except ValueError as error:
         raise UserError(f"{path}: not readable JSON ({error}).") from None
-    _check_version(path, str(fields.pop(VERSION_KEY, "")) if isinstance(fields, dict) else "")
+    version = str(fields.pop(VERSION_KEY, "")) if isinstance(fields, dict) else ""
+    _check_version(path, version)
+    if int(version) == 1:
+        _migrate_format_1(fields)
     return validate(schema, fields, path)
+
+
+def _migrate_format_1(fields: dict[str, Any]) -> None:
+    """Its recipes name no checkpoint rule: raw NLL picked, wherever anything did."""
+    for owner in (fields, fields.get("spec")):
+        if isinstance(owner, dict) and isinstance(owner.get("recipe"), dict):
+            picks = owner.get("validation") or owner.get("ranked_checkpoint") == "best"
+            owner["recipe"].setdefault("checkpoint", "nll" if picks else "last")
 
 
 def _check_version(path: Path, version: str) -> None:

@@ -12,7 +12,13 @@ from noisebench.suite.defaults import generated_fingerprints
 from noisebench.suite.manifest import WORDNET_ID, Manifest
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Benchmark, Condition, Dataset, Split, Task
-from noisebench.suite.tasks import is_all_of_imagenet_c, list_tasks, ranked_checkpoint, splits_of
+from noisebench.suite.tasks import (
+    can_validate,
+    is_all_of_imagenet_c,
+    list_tasks,
+    ranked_checkpoint,
+    splits_of,
+)
 
 
 class Data(Protocol):
@@ -62,9 +68,8 @@ def _check_listed(
     benchmark: Benchmark, task: Task, suite: Suite, manifest: Manifest | None, findings: Findings
 ) -> None:
     dataset = benchmark.dataset
-    _, validation, _ = splits_of(dataset, task.source, task.target)
     clean = [each.split for each in task.conditions if _place(each) == ("none", 0, "clean")]
-    validates = validation is not None
+    validates = can_validate(dataset, [each.source for each in benchmark.tasks], benchmark.version)
     if dataset.validation_from_train or task.source:
         # Starting weights may have seen it. Only timm knows which classes a published head has.
         if not suite.recipe.trains:

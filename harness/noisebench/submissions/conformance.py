@@ -15,6 +15,7 @@ from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import Manifest
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Benchmark, Dataset
+from noisebench.suite.tasks import checkpoint_rule
 
 # A machine's own business. They are reported, and not compared.
 FREE_RECIPE_KEYS = ("precision", "devices")
@@ -34,6 +35,8 @@ def check_against_suite(
     _check_dataset(benchmark.dataset, file.suite, manifest, data, findings)
     _check_model(benchmark, file, findings)
     recipe = with_defaults(file.suite.recipe, benchmark.model, benchmark.dataset)
+    rule = checkpoint_rule(file.suite, benchmark.ranked_checkpoint == "best", benchmark.version)
+    recipe = recipe.model_copy(update={"checkpoint": rule})
     findings.compare("recipe", "its recipe", benchmark.recipe, recipe, ignoring=FREE_RECIPE_KEYS)
     check_conditions(benchmark, file.suite, manifest, data, findings)
     check_tried(benchmark, about, file.suite, findings)

@@ -110,6 +110,7 @@ def _check_run(
     with findings.catching("recipe"):
         changed = suite.recipe.changed(trial.recipe_changes, name_setting(trial))
         recipe = with_defaults(changed, benchmark.model, benchmark.dataset)
+        recipe = recipe.model_copy(update={"checkpoint": benchmark.recipe.checkpoint})
         findings.compare(
             "recipe", name_setting(trial), spec.recipe, recipe, ignoring=FREE_RECIPE_KEYS
         )

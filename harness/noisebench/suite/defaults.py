@@ -3,14 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from noisebench.hashing import digest
-from noisebench.suite.recipe import Recipe
+from noisebench.suite.recipe import IMAGENET_NORMALIZATION, Recipe
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import SMALL_RESNET, Dataset, ModelSpec, Preprocessing, Split
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
 
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 LEARNING_RATES = {"sgd": 0.1, "adam": 1e-3, "adamw": 1e-3}
 WEIGHT_DECAYS = {"sgd": 5e-4, "adam": 0.0, "adamw": 0.05}
 
@@ -44,8 +43,7 @@ def preprocessing_for(
         "size": side or (64 if suite.model == SMALL_RESNET else 224),
         "crop": 0.875,
         "interpolation": "bilinear",
-        "mean": IMAGENET_MEAN,
-        "std": IMAGENET_STD,
+        **IMAGENET_NORMALIZATION.model_dump(),
     }
     if config:
         if suite.pretrained or config.fixed_input_size or not side:
@@ -53,6 +51,7 @@ def preprocessing_for(
         interpolation = "bilinear" if config.interpolation == "bilinear" else "bicubic"
         own |= {"crop": config.crop_pct, "interpolation": interpolation}
         own |= {"mean": config.mean, "std": config.std}
+    own |= suite.recipe.normalize.model_dump() if suite.recipe.normalize else {}
     own["size"] = suite.recipe.image_size or own["size"]
     # A thumbnail has no margin to crop.
     own["crop"] = suite.recipe.test_crop or (1.0 if side else min(1.0, own["crop"]))

@@ -1,7 +1,7 @@
 """How a model is trained. A key left out takes a default that suits the model and the data."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -15,10 +15,39 @@ from pydantic import (
 from noisebench.suite.documents import Strict, validate
 
 MAX_IMAGE_SIZE = 2048
-# These decide what the test images look like, so one entry of a suite cannot change them.
-TEST_IMAGE_KEYS = ("image_size", "test_crop", "squash")
+# These decide what the test images look like and which weights are ranked, so one entry of a
+# suite cannot change them.
+SHARED_KEYS = ("image_size", "test_crop", "squash", "normalize", "checkpoint")
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+# The validation metric that picks the ranked checkpoint.
+CheckpointRule = Literal["nll_scaled", "nll", "top1", "last"]
+
+
+class Normalization(Strict):
+    """The mean and standard deviation of each channel, for pixels from 0 to 1."""
+
+    mean: tuple[float, float, float]
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_forms(cls, given: Any) -> Any:
+        if given == "imagenet":
+            return {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+        if not isinstance(given, dict):
+            raise ValueError("write `imagenet`, or {mean: [r, g, b], std: [r, g, b]}.")
+        lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in given.items()}
+        return {key: values * 3 if len(values) == 1 else values for key, values in lists.items()}
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if max(*self.mean, *self.std) > 1:
+            raise ValueError("these are for pixels from 0 to 1. Divide them by 255.")
+        return self
+
+
+IMAGENET_NORMALIZATION = Normalization.model_validate("imagenet")
 
 
 class Recipe(Strict):
@@ -49,6 +78,7 @@ class Recipe(Strict):
     flip: bool | None = None
     test_crop: Annotated[float, Field(gt=0, le=1)] | None = None
     squash: bool = False
+    normalize: Normalization | None = None
 
     label_smoothing: Fraction = 0.0
     rand_augment: str | None = None
@@ -56,6 +86,8 @@ class Recipe(Strict):
     cutmix: NonNegativeFloat = 0.0
     random_erasing: Fraction = 0.0
     drop_path: Fraction = 0.0
+
+    checkpoint: CheckpointRule | None = None
 
     precision: Literal["auto", "mixed", "float32", "bfloat16"] = "auto"
     devices: Annotated[int, Field(ge=1, le=64)] = 1

@@ -16,7 +16,7 @@ from noisebench.errors import suggest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.documents import Strict
 from noisebench.suite.manifest import Manifest, Subset
-from noisebench.suite.recipe import TEST_IMAGE_KEYS, Recipe
+from noisebench.suite.recipe import SHARED_KEYS, Recipe
 from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, SMALL_RESNET, Active, Options
 
 Item = TypeVar("Item")
@@ -50,11 +50,11 @@ class _Entry(Strict):
 
     @field_validator("recipe")
     @classmethod
-    def _keep_test_images(cls, changes: Options) -> Options:
-        for key in TEST_IMAGE_KEYS:
+    def _keep_shared_keys(cls, changes: Options) -> Options:
+        for key in SHARED_KEYS:
             if key in changes:
                 raise ValueError(
-                    f"`{key}` would give this entry other test images than the rest. "
+                    f"`{key}` would score this entry differently from the rest. "
                     "Set it in the suite's own recipe."
                 )
         return changes
@@ -155,6 +155,7 @@ class Suite(Strict):
     pretrained: bool = False
     sites: dict[str, str] = {}
     weights: str | None = None
+    classes: Annotated[list[str], NonEmpty] | None = None  # in the order of the weights' outputs
     recipe: Recipe = Recipe()
     seeds: Annotated[Several[Annotated[int, Field(ge=0, lt=2**63)]], NonEmpty] | None = None
     methods: Annotated[Several[MethodEntry], NonEmpty]

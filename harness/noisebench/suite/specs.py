@@ -20,6 +20,8 @@ BASELINE = "none"
 PLAIN_ALGORITHM = "source_only"
 SMALL_RESNET = "small_resnet"
 MAX_THUMBNAIL = 64  # the longest side at which a pack holds pixels
+# With fewer, chance would pick the checkpoint, the temperature and the setting.
+MIN_VALIDATION_IMAGES = 50
 
 
 class Spec(BaseModel):
@@ -44,7 +46,16 @@ class Domain(Spec):
     validation: Split
 
 
+class Overlap(Spec):
+    """Images of one split that have an exact copy in another."""
+
+    split: str  # validation, test, a further test set or a domain
+    other: str
+    images: int
+
+
 class Dataset(Spec):
+    version: int = 1  # versions.DATA: how subsets and our own splits were drawn
     name: str
     classes: tuple[str, ...]
     splits: dict[str, Split] = {}  # those of train, validation and test that exist
@@ -54,6 +65,7 @@ class Dataset(Spec):
     flip: bool = True  # a mirrored image keeps its class
     mask_logits: bool = False  # published ImageNet weights choose among these classes only
     score: Literal["top1", "mean_class_accuracy"] = "top1"
+    overlaps: tuple[Overlap, ...] = ()
 
 
 class Preprocessing(Spec):
@@ -109,6 +121,11 @@ class RunSpec(Spec):
         settings = self.model_dump(
             mode="json", exclude={"train", "validation", "unlabelled"}, exclude_defaults=True
         )
+        recipe = settings["recipe"]
+        recipe.pop("normalize", None)  # it counts in the model's preprocessing
+        # Format 1 knew these two rules, and `validation` tells them apart.
+        if recipe.get("checkpoint") in ("nll", "last"):
+            del recipe["checkpoint"]
         return digest(
             settings,
             self.train and self.train.fingerprint,
@@ -183,6 +200,7 @@ class MethodCard(Spec):
 class Benchmark(Spec):
     """What one suite compares. The baseline is the trials labelled `none`."""
 
+    version: int = 1  # versions.SUITES: the rules and defaults that its suite was expanded by
     name: str
     description: str
     dataset: Dataset

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
+from noisebench import versions
 from noisebench.errors import UserError, suggest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.manifest import spelling
+from noisebench.suite.recipe import CheckpointRule
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Checkpoint, Condition, Dataset, Split
+from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Checkpoint, Condition, Dataset, Split
 
 
 def list_tasks(suite: Suite, domains: list[str]) -> list[tuple[str, str] | tuple[None, None]]:
@@ -45,9 +47,26 @@ def splits_of(
     return learnt.train, learnt.validation, scored.whole
 
 
+def checkpoint_rule(
+    suite: Suite, validates: bool, version: int = versions.SUITES
+) -> CheckpointRule:
+    """Adaptation ranks the last checkpoint: source data says little about the target."""
+    if not (validates and suite.recipe.trains) or suite.adaptation:
+        return "last"
+    return suite.recipe.checkpoint or ("nll_scaled" if version > 1 else "nll")
+
+
 def ranked_checkpoint(suite: Suite, validates: bool) -> Checkpoint:
-    """Adaptation ranks the last: source data says little about the target."""
-    return "best" if validates and suite.recipe.trains and not suite.adaptation else "last"
+    return "last" if checkpoint_rule(suite, validates) == "last" else "best"
+
+
+def can_validate(
+    dataset: Dataset, sources: Iterable[str | None], version: int = versions.SUITES
+) -> bool:
+    """Whether every task has enough validation images to decide anything."""
+    fewest = MIN_VALIDATION_IMAGES if version > 1 else 1
+    splits = [splits_of(dataset, source, source)[1] for source in sources]
+    return all(split and split.n >= fewest for split in splits)
 
 
 def is_all_of_imagenet_c(dataset: Dataset, conditions: Iterable[Condition]) -> bool:
