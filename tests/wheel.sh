@@ -52,7 +52,7 @@ from tests.dashboard.browsing import chromium, expect, open_page
 
 with chromium() as browser:
     tab = browser.new_page()
-    for benchmark, text in {"small": "gch (active: test)", "cifar10_study": "gch early"}.items():
+    for benchmark, text in {"small": "gch (active: test)", "pacs_study": "linear_transform"}.items():
         open_page(tab, f"{sys.argv[1]}/?benchmark={benchmark}")
         expect(tab.locator("table").first).to_contain_text(text)
 PYTHON

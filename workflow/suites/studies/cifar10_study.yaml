@@ -2,8 +2,6 @@ description: >-
   Every method at two strengths on a fifth of CIFAR-10, with GCh's controls and its paper's seven
   corruptions.
 dataset: cifar10
-# The published entry comes from a copy that holds only this many images. From the whole of
-# CIFAR-10, `subset` takes as many, but we cannot say that they are the same ones.
 subset: {per_class: {train: 1000, test: 500}}
 model: small_resnet
 recipe: {epochs: 10, batch_size: 64, lr: 0.1, nesterov: true, warmup_epochs: 0.5, precision: mixed}

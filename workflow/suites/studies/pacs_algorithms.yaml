@@ -2,7 +2,7 @@ description: Seven algorithms adapt a ResNet-18 from PACS photos to cartoons, at
 include: pacs_algorithms_vit
 dataset: pacs
 # The published entries come from a copy with 80 images a class, shrunk to 128 px.
-# `subset` cannot name those: from the whole of PACS it takes as many, but the first 80.
+# `subset` cannot name those: from the whole of PACS it draws as many, but others.
 subset: {per_class: {photo: 80, cartoon: 80}}
 model: resnet18.tv_in1k
 pretrained: true
