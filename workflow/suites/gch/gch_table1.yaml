@@ -15,6 +15,7 @@ recipe:
   image_size: 224
   crop: random_resized
   flip: true
+  checkpoint: nll  # the paper's rule, where noisebench's default is nll_scaled
 seeds: [0, 1, 2]
 # One mask or field for all channels (Appendix D.1). The table prints Dropout's 0.1 as 0.
 # Our choice: beta = 1 in the gate, and DropBlock's block size.

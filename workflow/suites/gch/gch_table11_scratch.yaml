@@ -13,6 +13,7 @@ recipe:
   schedule: cosine
   crop: random_resized
   flip: true
+  checkpoint: nll  # the paper's rule, where noisebench's default is nll_scaled
 seeds: [0, 1, 2]
 # One mask for all channels (Appendix D.1). Our choice: beta = 1, and DropBlock's block size.
 methods:

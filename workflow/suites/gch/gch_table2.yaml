@@ -17,6 +17,7 @@ recipe:
   image_size: 224
   crop: random_resized
   flip: true
+  checkpoint: nll  # the paper's rule, where noisebench's default is nll_scaled
   test_crop: 0.875
   rand_augment: rand-m9-mstd0.5-inc1
   mixup: 0.8
