@@ -93,4 +93,7 @@ def _shrunk(file, real):
 def _shorter(recipe, accumulate):
     # SHOT needs a step in each of its two phases.
     small = {"epochs": 1, "steps": 4, "batch_size": max(6, 2 * accumulate)}
+    small |= {"warmup_epochs": 0.5, "warmup_steps": 1}
+    if "milestones" in recipe:
+        small |= {"epochs": 2, "milestones": [1]}
     return recipe | {key: value for key, value in small.items() if key in recipe}

@@ -13,8 +13,8 @@ from noisebench import load_results
 from noisebench.cli.data import fetch_data
 from noisebench.cli.leaderboard import Format, leaderboard
 from noisebench.errors import UserError
-from noisebench.suite.documents import read_yaml
 from noisebench.suite.loading import load_suites, shipped_suites
+from noisebench.suite.yaml_files import read_yaml
 from tests.command import NOISEBENCH
 from tests.standins import write_standin
 

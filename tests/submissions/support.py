@@ -20,7 +20,7 @@ from noisebench.suite.specs import Benchmark
 
 SUITE = """
 extends: quick
-subset: {per_class: {train: 40, test: 10}}
+subset: {per_class: {train: 50, test: 10}}
 recipe: {epochs: 1, batch_size: 16}
 seeds: [0, 1]
 methods: [none]
@@ -56,8 +56,8 @@ def as_bytes(table):
     return Path("table.arrow").read_bytes()
 
 
-def member_table(name):
-    return parse_table(members()[name], Path(name))
+def member_table(name, bundle=BUNDLE):
+    return parse_table(members(bundle)[name], Path(name))
 
 
 def edited(table, **columns):

@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(typed):
         (CLEAN.replace("epochs: 3", "epochs: 0"), "trains nothing"),
         (CLEAN.replace("label: café", "label: none"), "is the baseline's"),
         (CLEAN.replace("label: café", "test_samples: 4"), "active: both"),
-        (CLEAN.replace("label: café", "recipe: {image_size: 64}"), "other test images"),
+        (CLEAN.replace("label: café", "recipe: {image_size: 64}"), "score this entry differently"),
         (CLEAN.replace("label: café", "recipe: {mixupp: 1}"), "Did you mean 'mixup'"),
         (CLEAN + "  - {name: dropout, label: café}", "stands for different things"),
         (CLEAN + "corruptions: [fogg]", "Did you mean 'fog'"),
@@ -61,11 +61,57 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(typed):
         ("", "expected `key: value` lines"),
         (CLEAN.encode("cp1252"), "Save it as UTF-8"),
         ("a: &a [*a]", "aliases"),
+        (CLEAN.replace("0.1, 0.5", "0,25"), "Write 0.25 for one number, or `0, 25` for two"),
+        (CLEAN.replace("0.1, 0.5", "0,1, 0,5"), "decimal comma"),
+        (CLEAN.replace("0.1, 0.5", "0,1,0,5"), "decimal comma"),
+        (CLEAN.replace("[0.1, 0.5]", "'0,25'"), "decimal comma"),
+        (CLEAN.replace("0.1, 0.5", "on"), "`strengths` takes a number"),
+        (CLEAN.replace("epochs: 3", "epochs: 1:30"), "valid integer"),
+        (CLEAN.replace("epochs: 3", "epochs: !!int many"), "not of the type"),
+        (CLEAN.replace("epochs: 3", "normalize: {mean: 125, std: 60}"), "Divide them by 255"),
+        (CLEAN.replace("label: café", "recipe: {checkpoint: last}"), "the suite's own recipe"),
+        *((f"a: {'[' * depth}{']' * depth}", "nested over 50 deep") for depth in (60, 500)),
     ],
 )
 def test_a_mistake_is_named_with_its_file(text, message):
     with pytest.raises(UserError, match=rf"s\.yaml.*{message}"):
         load(text)
+
+
+def test_numbers_are_decimal_and_names_keep_their_spelling():
+    typed = CLEAN.replace("epochs: 3", "epochs: 010").replace("0.1, 0.5", "1,2,4")
+    typed = typed.replace("[late], label: café", "[0.10, 007], label: 1.50, options: {beta: 02}")
+    typed += "seeds: [007, 008, 010,11]\nsites: {late: 0.10}\ndescription: 2026-02-30"
+    suite = load(typed)[0].suite
+    assert (suite.recipe.epochs, suite.seeds) == (10, [7, 8, 10, 11])
+    assert (suite.sites, suite.description) == ({"late": "0.10"}, "2026-02-30")
+    (entry,) = suite.methods
+    assert (entry.strengths, entry.stages, entry.label) == ([1, 2, 4], ["0.10", "007"], "1.50")
+    assert entry.options == {"beta": 2} and type(entry.options["beta"]) is int
+
+
+@pytest.mark.parametrize(
+    ("parent", "child", "replaced"),
+    [
+        ("steps: 10", "epochs: 50", "steps"),
+        ("warmup_epochs: 1", "warmup_steps: 5", "warmup_epochs"),
+        ("warmup_steps: 5", "warmup_epochs: 1", "warmup_steps"),
+        ("schedule: multistep, milestones: [2]", "schedule: cosine", "milestones"),
+    ],
+)
+def test_a_recipe_key_replaces_its_other_form_in_a_child_and_in_an_entry(parent, child, replaced):
+    text = CLEAN.replace("epochs: 3", parent).replace("label: café", f"recipe: {{{child}}}")
+    suite = load(text, "parent.yaml")[0].suite
+    extended = load(f"extends: parent\nrecipe: {{{child}}}")[0].suite.recipe
+    assert getattr(suite.recipe, replaced) and not getattr(extended, replaced)
+    assert extended == suite.recipe.changed(suite.methods[0].recipe, "entry")
+
+
+def test_suites_that_include_each_other_in_diamonds_are_read_once():
+    for index in range(50):
+        below = [f"s{each}" for each in (index + 1, index + 2) if each < 50]
+        Path(f"s{index}.yaml").write_text(f"{CLEAN}include: {below}")
+    assert len(load_suites("s0")) == 50
 
 
 def test_the_baseline_runs_whether_listed_or_not():

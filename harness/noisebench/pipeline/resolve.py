@@ -1,5 +1,6 @@
 """From a suite and its prepared data to a benchmark, and the runs that it needs."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from noisebench import versions
 from noisebench.errors import UserError
+from noisebench.files import write_text
 from noisebench.locations import snapshots_folder
 from noisebench.pipeline.checks import check_before_training
 from noisebench.pipeline.inputs import prepare_inputs
@@ -14,7 +16,8 @@ from noisebench.pipeline.model_choice import ModelChoice, choose_model, fill_rec
 from noisebench.pipeline.settings import Setting, check_size, list_algorithms, list_settings
 from noisebench.pipeline.tasks import TaskData, arrange_task
 from noisebench.pipeline.work import Request
-from noisebench.suite.loading import SuiteFile
+from noisebench.results.aggregate import benchmark_folder
+from noisebench.suite.loading import SuiteFile, shipped_suites
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry, Suite
 from noisebench.suite.specs import Benchmark, EvalSpec, MethodCard, Options, RunSpec, Trial
@@ -47,7 +50,24 @@ class Resolved:
 def resolve(file: SuiteFile, request: Request, snapshots: Path | None = None) -> Resolved:
     """Plugins and model files are copied to `snapshots`, by default the results folder's."""
     with file.blamed():
+        _claim_name(file, request.results, writes=snapshots is None)
         return _resolve(file, request, snapshots or snapshots_folder(request.results))
+
+
+def _claim_name(file: SuiteFile, results: Path, writes: bool) -> None:
+    """A benchmark takes its suite's name, and must not replace that of another file."""
+    note = benchmark_folder(results, file.name) / "suite.txt"
+    is_shipped = file.path == shipped_suites().get(file.name)
+    if note.exists():
+        path = note.read_text(encoding="utf-8")
+        owner = (results.resolve() / path).resolve() if path else shipped_suites().get(file.name)
+        if owner and owner != file.path and owner.exists():
+            raise UserError(
+                f"{note.parent} is the benchmark of {owner}. Rename this file, or choose another "
+                "--out. To replace that benchmark, delete its folder: its runs stay."
+            )
+    if writes:
+        write_text(note, "" if is_shipped else os.path.relpath(file.path, results.resolve()))
 
 
 def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
@@ -115,10 +135,12 @@ def _needs(
     for split in filter(None, (train, unlabelled)):
         if split.n < (fewest := 2 * recipe.accumulate * recipe.devices):
             raise UserError(f"{split.n} images are too few to train on: a step takes {fewest}.")
+    if train:
+        recipe.check_schedule(train.n)
     for seed in suite.seed_list:
         run = RunSpec(
             version=versions.TRAINING,
-            model=model.spec,
+            model=model.spec.model_copy(update={"sites": {}}),
             recipe=recipe,
             noise=setting.in_training(recipe.trains),
             seed=seed,

@@ -43,12 +43,12 @@ def list_settings(suite: Suite) -> list[Setting]:
                 f"'{entry.row}' acts in training, and `epochs: 0` trains nothing. "
                 "Add `active: test`."
             )
-        for setting in _settings_of(entry, methods[entry.name]):
+        for setting in _settings_of(entry, methods[entry.name], suite.sites):
             distinct[entry.row, digest(setting.noise and setting.noise.model_dump())] = setting
     return list(distinct.values())
 
 
-def _settings_of(entry: MethodEntry, method: Method) -> list[Setting]:
+def _settings_of(entry: MethodEntry, method: Method, sites: dict[str, str]) -> list[Setting]:
     options = method.resolve_options(entry.options)
     if entry.name == BASELINE:
         return [Setting(entry, method, None, {})]
@@ -65,6 +65,7 @@ def _settings_of(entry: MethodEntry, method: Method) -> list[Setting]:
                 options=options,
                 strength=strength,
                 stage=stage,
+                sites={name: sites[name] for name in stage.split("+") if name in sites},
             ),
             changed,
         )

@@ -11,8 +11,9 @@ from noisebench.errors import suggest
 from noisebench.locations import SUITES
 from noisebench.results.summaries import METRICS
 from noisebench.suite.corruption_names import CORRUPTIONS
-from noisebench.suite.documents import Strict, read_yaml, validate
+from noisebench.suite.documents import Strict, validate
 from noisebench.suite.specs import PLAIN_ALGORITHM, Active, Batching, Checkpoint, Options
+from noisebench.suite.yaml_files import read_yaml
 
 REPORTED = SUITES.parent / "reported"
 _RATES = ("top1", "top5", "mean_class_accuracy", "ece", "ece_scaled", "mce")

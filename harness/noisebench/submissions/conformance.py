@@ -19,6 +19,8 @@ from noisebench.suite.tasks import checkpoint_rule
 
 # A machine's own business. They are reported, and not compared.
 FREE_RECIPE_KEYS = ("precision", "devices")
+# These say nothing about which images there are.
+FREE_DATA_KEYS = ("pack", "version", "overlaps", "thumbnail_side")
 
 
 def check_against_suite(
@@ -47,7 +49,7 @@ def _check_dataset(
 ) -> None:
     if data:
         findings.compare(
-            "data", "its data", dataset, data.dataset, "the copy here", ignoring=["pack"]
+            "data", "its data", dataset, data.dataset, "the copy here", ignoring=FREE_DATA_KEYS
         )
         return
     if not manifest:

@@ -22,6 +22,7 @@ from noisebench.results.naming import name_trial
 from noisebench.results.runs import RunFolder
 from noisebench.sources.snapshots import write_snapshot
 from noisebench.submissions.agreement import compare, expects_same_weights
+from noisebench.submissions.conformance import FREE_DATA_KEYS
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.verification import Verified
 from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec, Trial
@@ -48,7 +49,7 @@ def retrain(
             model = choose_model(file, inputs.dataset, snapshots_folder(results))
         findings.compare("model", "its model", benchmark.model, model.spec)
         findings.compare(
-            "data", "its data", benchmark.dataset, inputs.dataset, "this copy", ["pack"]
+            "data", "its data", benchmark.dataset, inputs.dataset, "this copy", FREE_DATA_KEYS
         )
         tasks = {
             (task.source, task.target): arrange_task(

@@ -95,6 +95,11 @@ def _noise_of(benchmark: Benchmark, trial: Trial, options: Options) -> NoiseSpec
         options=(defaults.options if defaults else options) | trial.options,
         strength=trial.strength,
         stage=trial.stage,
+        sites={
+            name: path
+            for name, path in benchmark.model.sites.items()
+            if benchmark.version > 1 and name in trial.stage.split("+")
+        },
     )
 
 
@@ -106,7 +111,8 @@ def _check_run(
         findings.fault("ids", f"{name}: its run's record has the id {spec.run_id}, not its own.")
     if spec.seed != trial.seed:
         findings.fault("seeds", f"{name}: its run has the seed {spec.seed}.")
-    findings.compare("model", name_setting(trial), spec.model, benchmark.model, "the benchmark")
+    model = benchmark.model.model_copy(update={"sites": {}} if benchmark.version > 1 else {})
+    findings.compare("model", name_setting(trial), spec.model, model, "the benchmark")
     with findings.catching("recipe"):
         changed = suite.recipe.changed(trial.recipe_changes, name_setting(trial))
         recipe = with_defaults(changed, benchmark.model, benchmark.dataset)

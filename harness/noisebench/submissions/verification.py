@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.sources.source import Source
 from noisebench.submissions.conditions import Data
-from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
 from noisebench.submissions.figures import Stores, check_claims, recompute
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.precedents import check_against_entries, find_suite_of
@@ -83,7 +84,7 @@ def verify_bundle(
             findings.fault("format", str(error))
             return None, findings
         file = find_suite_of(benchmark, suite)
-        data = data_at_hand(file)
+        data = _comparable_data(benchmark, file, data_at_hand, findings)
         check_against_suite(benchmark, record.methods, file, data, findings)
         check_against_entries(benchmark, file, data is not None, leaderboards, findings)
         sources = read_sources(files, benchmark, findings)
@@ -103,6 +104,26 @@ def verify_bundle(
     )
     _note_allowances(verified, findings)
     return verified, findings
+
+
+def _comparable_data(
+    benchmark: Benchmark,
+    file: SuiteFile,
+    data_at_hand: Callable[[SuiteFile], Data | None],
+    findings: Findings,
+) -> Data | None:
+    """Return the data here, unless an earlier release drew other images from it for the bundle."""
+    if benchmark.dataset.version >= versions.DATA:
+        return data_at_hand(file)
+    differences = Findings()
+    with differences.catching("data"):
+        if not (data := data_at_hand(file)):
+            return None
+        differences.compare("data", "", benchmark.dataset, data.dataset, ignoring=FREE_DATA_KEYS)
+        if not differences.faults:
+            return data
+    findings.unchecked.append("its images, which an earlier release drew by another rule.")
+    return None
 
 
 def _note_allowances(verified: Verified, findings: Findings) -> None:

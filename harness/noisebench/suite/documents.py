@@ -1,18 +1,15 @@
-"""Reading a YAML file into a schema, with errors that a person can act on."""
+"""Checking a user's document against a schema, with errors that a person can act on."""
 
 import re
 import typing
-from collections.abc import Hashable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from noisebench.errors import UserError, suggest
-
-MAX_BYTES = 1 << 20
-MAX_VALUES = 100_000
+from noisebench.suite.yaml_files import Written
 
 
 class Strict(BaseModel):
@@ -22,81 +19,59 @@ class Strict(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
+    def _read_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for key in given:
+        read = {}
+        for key, value in given.items():
             if isinstance(key, int):  # {lr: 0,01} reads as {lr: 0, 01: null}
                 raise ValueError(
                     f"found the stray number {key}. Write a point, not a decimal comma."
                 )
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
-            # YAML reads `yes` and `on` as true, which pydantic would then take for the number 1.
-            if isinstance(given[key], bool) and _is_number(cls.model_fields[key].annotation):
-                raise ValueError(f"`{key}` takes a number, not {str(given[key]).lower()}.")
-        # A key with nothing after it, as when its lines are commented out, is a key left out.
-        return {key: value for key, value in given.items() if value is not None}
+            # A key with nothing after it, as when its lines are commented out, is a key left out.
+            if value is not None:
+                read[key] = _as_meant(key, value, _value_types(cls, key))
+        return read
 
 
-def _is_number(annotation: object) -> bool:
-    return annotation in (int, float) or any(map(_is_number, typing.get_args(annotation)))
+@cache
+def _value_types(schema: type[BaseModel], key: str) -> set[object]:
+    """What a field holds, inside any lists, mappings and unions."""
+    types, waiting = set(), [schema.model_fields[key].annotation]
+    while waiting:
+        annotation = waiting.pop()
+        origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+        if origin is typing.Annotated:
+            waiting.append(parts[0])
+        elif origin and origin is not typing.Literal:
+            waiting += parts[1:] if origin is dict else parts
+        elif annotation not in (type(None), ...):
+            types.add(annotation)
+    return types
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would silently drop half a suite."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"the key '{key.value}' is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UserError(f"{path}: over 1 MB, so it cannot be a suite or a manifest.")
-        content = path.read_bytes()
-        _refuse_no_break_spaces(path, content)
-        document = yaml.load(content, _Loader)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(
-            f"{path}{line}: not valid YAML: {error.problem}. Check the colons, quotes and "
-            "indentation (spaces, not tabs) there."
-        ) from None
-    except yaml.reader.ReaderError as error:
-        raise UserError(f"{path}: not text ({error.reason}). Save it as UTF-8.") from None
-    if not isinstance(document, dict):
-        raise UserError(f"{path}: expected `key: value` lines, and found none.")
-    _refuse_explosion(path, document)
-    return document
-
-
-def _refuse_no_break_spaces(path: Path, content: bytes) -> None:
-    """Text copied from a web page has them where YAML needs a space, and they look the same."""
-    if found := re.search(rb"(?m)(^ *-?|[:,])\xc2\xa0", content):
-        line = content.count(b"\n", 0, found.end()) + 1
-        raise UserError(f"{path}, line {line}: has a no-break space. Retype it as a plain space.")
-
-
-def _refuse_explosion(path: Path, document: object) -> None:
-    """Nested aliases let a few lines stand for billions of values, or for a cycle."""
-    waiting = [document]
-    for _ in range(MAX_VALUES):
-        if not waiting:
-            return
-        value = waiting.pop()
-        if isinstance(value, dict | list):
-            waiting.extend(value.values() if isinstance(value, dict) else value)
-    raise UserError(f"{path}: holds over {MAX_VALUES:,} values. Check its YAML aliases.")
+def _as_meant(key: str, value: Any, types: set[object]) -> Any:
+    if not types <= {str, Path, int, float}:
+        return value
+    if isinstance(value, dict):
+        return {name: _as_meant(key, each, types) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_as_meant(key, each, types) for each in value]
+    if types <= {str, Path}:
+        return value.text if isinstance(value, Written) else value
+    # YAML reads `yes` and `on` as true, which pydantic would then take for the number 1.
+    if isinstance(value, bool):
+        raise ValueError(f"`{key}` takes a number, not {str(value).lower()}.")
+    if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
+        raise ValueError(f"`{key}` is {value}. Write a point, not a decimal comma.")
+    if float in types and isinstance(value, Written) and (whole := value.may_be_decimals_of):
+        raise ValueError(
+            f"`{key}` has {whole},{value.text}, which may be a decimal comma. Write "
+            f"{whole}.{value.text} for one number, or `{whole}, {value.text}` for two."
+        )
+    return value
 
 
 Model = TypeVar("Model", bound=BaseModel)

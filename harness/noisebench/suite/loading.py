@@ -8,11 +8,14 @@ from typing import Any
 
 from noisebench import locations
 from noisebench.errors import UserError, suggest
-from noisebench.suite.documents import Strict, read_yaml, validate
+from noisebench.suite.documents import Strict, validate
 from noisebench.suite.manifest import Manifest, find_manifest, locate
+from noisebench.suite.recipe import merge_recipes
 from noisebench.suite.schema import MethodEntry, Several, Suite
+from noisebench.suite.yaml_files import read_yaml
 
 SUFFIXES = (".yaml", ".yml")
+MAX_CHAIN = 100  # of files that extend or include each other
 
 
 class _Collection(Strict):
@@ -101,7 +104,7 @@ def find_suite(reference: str, base: Path, besides: Sequence[Path] = ()) -> Path
 def load_suites(reference: str, extra_methods: Sequence[str] = ()) -> list[SuiteFile]:
     """Every benchmark that `reference` stands for, each with `extra_methods` added."""
     files: dict[str, SuiteFile] = {}
-    for file in _load(find_suite(reference, Path.cwd()), (), extra_methods):
+    for file in _load(find_suite(reference, Path.cwd()), (), set(), extra_methods):
         if files.setdefault(file.name, file).path != file.path:
             raise UserError(
                 f"{file.path} and {files[file.name].path} would both write the benchmark "
@@ -110,7 +113,12 @@ def load_suites(reference: str, extra_methods: Sequence[str] = ()) -> list[Suite
     return list(files.values())
 
 
-def _load(path: Path, above: Sequence[Path], extra_methods: Sequence[str]) -> Iterator[SuiteFile]:
+def _load(
+    path: Path, above: Sequence[Path], loaded: set[Path], extra_methods: Sequence[str]
+) -> Iterator[SuiteFile]:
+    if path in loaded:
+        return
+    loaded.add(path)
     document, bases = _read_extended(path, ())
     if "include" in document and document.keys() <= _Collection.model_fields.keys():
         included = validate(_Collection, document, path).include
@@ -124,10 +132,12 @@ def _load(path: Path, above: Sequence[Path], extra_methods: Sequence[str]) -> It
         included = suite.include
     for reference in included:
         chain = (*above, path)
-        yield from _load(_follow(path, reference, chain), chain, extra_methods)
+        yield from _load(_follow(path, reference, chain), chain, loaded, extra_methods)
 
 
 def _follow(path: Path, reference: str, chain: Sequence[Path]) -> Path:
+    if len(chain) > MAX_CHAIN:
+        raise UserError(f"{path}: is reached through over {MAX_CHAIN} suites. Shorten the chain.")
     try:
         return find_suite(reference, path.parent, besides=chain)
     except UserError as error:
@@ -145,5 +155,5 @@ def _read_extended(path: Path, below: Sequence[Path]) -> tuple[dict[str, Any], d
     for own_key in ("description", "include"):
         parent.pop(own_key, None)
     if isinstance(parent.get("recipe"), dict) and isinstance(document.get("recipe"), dict):
-        document["recipe"] = parent["recipe"] | document["recipe"]
+        document["recipe"] = merge_recipes(parent["recipe"], document["recipe"])
     return parent | document, parent_bases | bases

@@ -10,7 +10,8 @@ from pydantic import PositiveInt, StringConstraints, model_validator
 
 from noisebench.errors import UserError, suggest
 from noisebench.locations import MANIFESTS, cache_folder
-from noisebench.suite.documents import Strict, read_yaml, validate
+from noisebench.suite.documents import Strict, validate
+from noisebench.suite.yaml_files import read_yaml
 
 HUB_PREFIX = "hf:"
 WORDNET_ID = re.compile(r"n\d{8}")

@@ -12,12 +12,14 @@ from pydantic import (
     model_validator,
 )
 
+from noisebench.errors import UserError
 from noisebench.suite.documents import Strict, validate
 
 MAX_IMAGE_SIZE = 2048
 # These decide what the test images look like and which weights are ranked, so one entry of a
 # suite cannot change them.
 SHARED_KEYS = ("image_size", "test_crop", "squash", "normalize", "checkpoint")
+_REPLACES = {"epochs": "steps", "warmup_epochs": "warmup_steps", "warmup_steps": "warmup_epochs"}
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 # The validation metric that picks the ranked checkpoint.
@@ -112,8 +114,29 @@ class Recipe(Strict):
     def trains(self) -> bool:
         return bool(self.steps or self.epochs)
 
+    def check_schedule(self, images: int) -> None:
+        """Refuse a schedule that training on so many images would end before it has begun."""
+        steps_per_epoch = max(1, images // self.batch_size)
+        steps = self.steps or self.epochs * steps_per_epoch
+        warmup = self.warmup_steps or round(self.warmup_epochs * steps_per_epoch)
+        if warmup > steps:
+            raise UserError(
+                f"the warm-up takes {warmup:,} steps and training only {steps:,}, so `lr` is never "
+                f"reached. Lower `{'warmup_steps' if self.warmup_steps else 'warmup_epochs'}`."
+            )
+        if self.milestones and min(self.milestones) * steps_per_epoch >= steps:
+            raise UserError(
+                f"training ends after {steps / steps_per_epoch:g} epochs, before any of its "
+                "`milestones`. Lower them, or use `schedule: constant`."
+            )
+
     def changed(self, changes: Mapping[str, object], origin: object) -> "Recipe":
-        given = self.model_dump(exclude_unset=True)
-        if "epochs" in changes:
-            given.pop("steps", None)
-        return validate(Recipe, given | dict(changes), origin)
+        return validate(Recipe, merge_recipes(self.model_dump(exclude_unset=True), changes), origin)
+
+
+def merge_recipes(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` with `changes`. A change also replaces other ways of saying the same thing."""
+    replaced = {_REPLACES.get(key) for key, value in changes.items() if value is not None}
+    if changes.get("schedule") not in (None, "multistep"):
+        replaced.add("milestones")
+    return {key: value for key, value in base.items() if key not in replaced} | dict(changes)

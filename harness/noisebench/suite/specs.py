@@ -98,6 +98,7 @@ class NoiseSpec(Spec):
     options: Options  # all of them, defaults included
     strength: float
     stage: str
+    sites: dict[str, str] = {}  # those of the suite's `sites` that the stage names
 
 
 class RunSpec(Spec):

@@ -55,7 +55,7 @@ class Network(nn.Module):
     def _inject(
         self, backbone: nn.Module, spec: NoiseSpec, active: Active, snapshots: Path
     ) -> None:
-        sites = find_sites(backbone, spec.stage, self.run.model.sites)
+        sites = find_sites(backbone, spec.stage, self.run.model.sites | spec.sites)
         method = load_method(spec.method, spec.source, snapshots)
         with method_code(derive_seed(self.run.seed, "method"), CPU):
             noise = method.create(spec.strength, spec.options)
