@@ -40,14 +40,18 @@ def random_image(width, height, seed=0):
     height=st.integers(20, 150),
     crop=st.sampled_from([0.875, 0.95, 1.0]),
     interpolation=st.sampled_from(["bilinear", "bicubic"]),
-    squash=st.booleans(),
+    mode=st.sampled_from(["center", "squash", "border"]),
 )
-def test_the_test_view_is_timms(width, height, crop, interpolation, squash):
-    image, ours = random_image(width, height), preprocessing(48, crop, interpolation, squash)
+def test_the_test_view_is_timms(width, height, crop, interpolation, mode):
+    image, ours = (
+        random_image(width, height),
+        preprocessing(48, crop, interpolation, mode == "squash"),
+    )
+    ours = ours.model_copy(update={"border": mode == "border"})
     timms = create_transform(
         48,
         crop_pct=crop,
-        crop_mode="squash" if squash else "center",
+        crop_mode=mode,
         interpolation=interpolation,
         mean=ours.mean,
         std=ours.std,

@@ -19,6 +19,8 @@ def centre_view(image: Image.Image, preprocessing: Preprocessing) -> Image.Image
     """Resize and crop the centre, rounding as timm does, so that published figures come out."""
     size = preprocessing.size
     short = math.floor(size / preprocessing.crop)
+    if preprocessing.border:
+        return _bordered(image, short, preprocessing)
     width, height = (
         short if preprocessing.squash else int(short * side / min(image.size))
         for side in image.size
@@ -26,6 +28,18 @@ def centre_view(image: Image.Image, preprocessing: Preprocessing) -> Image.Image
     left, top = round((width - size) / 2), round((height - size) / 2)
     resized = image.resize((width, height), RESAMPLING[preprocessing.interpolation])
     return resized.crop((left, top, left + size, top + size))
+
+
+def _bordered(image: Image.Image, long: int, preprocessing: Preprocessing) -> Image.Image:
+    """Resize the long side, and centre the image on the mean colour."""
+    size, ratio = preprocessing.size, max(image.size) / long
+    width, height = (max(1, round(side / ratio)) for side in image.size)
+    left, top = (
+        (size - side) // 2 if side < size else -round((side - size) / 2) for side in (width, height)
+    )
+    view = Image.new("RGB", (size, size), tuple(round(255 * mean) for mean in preprocessing.mean))
+    view.paste(image.resize((width, height), RESAMPLING[preprocessing.interpolation]), (left, top))
+    return view
 
 
 def training_view(

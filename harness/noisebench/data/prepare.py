@@ -150,9 +150,11 @@ def _build_dataset(
 
     # An official layout is treated alike whether a suite names its manifest or gives its path.
     official = shipped_manifest(listing.published) if listing.published else manifest
+    numbered = listing.classes or listing.label_order or manifest.classes or ()
     dataset = Dataset(
         name=manifest.name,
         classes=classes,
+        label_order=tuple(filter(set(classes).__contains__, numbered)),
         splits=splits,
         domains=domains,
         validation_from_train="validation" not in listing.groups

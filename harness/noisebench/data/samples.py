@@ -36,6 +36,7 @@ class Listing:
     groups: dict[str, list[Sample]]
     has_domains: bool = False
     classes: tuple[str, ...] = ()  # where the source names them, even those without an image
+    label_order: tuple[str, ...] = ()  # the names of integer labels, where `classes` is not
     published: str | None = None  # the shipped manifest whose official layout this is
 
 

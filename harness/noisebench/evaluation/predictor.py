@@ -24,17 +24,6 @@ class Predictor:
 
     def __post_init__(self) -> None:
         self.network.eval()
-        self._outputs = self._output_order()
-
-    def _output_order(self) -> torch.Tensor | None:
-        """Published logits, with the data's classes first and the others masked or after them."""
-        model = self.network.run.model
-        if model.class_logits is None:
-            return None
-        others = (
-            [] if model.mask_logits else sorted({*range(model.classes)} - {*model.class_logits})
-        )
-        return torch.tensor([*model.class_logits, *others], device=self.devices.device)
 
     def stream(
         self, images: Images, batching: Batching, most: int | None = None
@@ -71,10 +60,7 @@ class Predictor:
                 else together(*seed, sample_ids[0])
             )
             with self.network.testing(delivery if self.spec.noise else None):
-                draws.append(self.of_classes(self.network.algorithm(inputs)))
+                draws.append(self.network.algorithm(inputs).float())
         if len(draws) == 1:
             return draws[0]
         return torch.stack(draws).log_softmax(2).logsumexp(0) - math.log(len(draws))
-
-    def of_classes(self, logits: torch.Tensor) -> torch.Tensor:
-        return (logits if self._outputs is None else logits[:, self._outputs]).float()

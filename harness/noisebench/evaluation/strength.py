@@ -26,8 +26,8 @@ def measure_strength(predictor: Predictor, pool: torch.Tensor) -> tuple[float, f
     batches = pool.split(training_size if in_training else predictor.spec.batch_size)
     with network.testing(), network.forgetting():
         for index, inputs in enumerate(batches):  # noqa: B007 (`deliver` reads it)
-            clean = predictor.of_classes(network.algorithm(inputs)).double().log_softmax(1)
+            clean = network.algorithm(inputs).double().log_softmax(1)
             with network.noise(deliver, training=in_training):
-                noisy = predictor.of_classes(network.algorithm(inputs)).double().log_softmax(1)
+                noisy = network.algorithm(inputs).double().log_softmax(1)
             kl += F.kl_div(noisy, clean, reduction="sum", log_target=True)
     return (injected / clean_energy).item(), kl.item() / len(pool)

@@ -1,13 +1,14 @@
 """Building a backbone: ours, one of timm's, or a user's. timm is imported only where it is used."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from torch import nn
 
 from noisebench.errors import UserError
 from noisebench.models.small_resnet import SmallResNet
+from noisebench.models.weights import read_weights
 from noisebench.sources.importer import import_source
 from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import SMALL_RESNET, ModelSpec
@@ -17,31 +18,54 @@ def build_backbone(
     model: ModelSpec, snapshots: Path, weights: Path | None = None, drop_path: float = 0.0
 ) -> nn.Module:
     """Weights that `weights` does not hold are drawn from the global generator."""
+    state = read_weights(weights, model.weights) if weights else None
     if model.name != SMALL_RESNET and not model.source:
-        return _from_timm(model, weights, drop_path)
-    if drop_path:
+        backbone = _from_timm(model, state if model.pretrained else None, drop_path)
+    elif drop_path:
         raise UserError(f"`drop_path` works with timm's models, not {model.name}. Remove it.")
-    backbone = _from_file(model, snapshots) if model.source else SmallResNet(model.classes)
-    if weights:
-        _load_weights(backbone, weights)
+    else:
+        backbone = _from_file(model, snapshots) if model.source else SmallResNet(model.classes)
+    if state is not None and not model.pretrained:
+        try:
+            backbone.load_state_dict(state)
+        except (RuntimeError, TypeError, AttributeError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise UserError(
+                f"{weights} is not a state dict of this model with {model.classes} outputs "
+                f"({cause}). Save `model.state_dict()` with safetensors or torch.save."
+            ) from error
+    if model.class_logits:
+        _put_classes_first(backbone, model.class_logits, 0 if model.mask_logits else model.classes)
     return backbone
 
 
-def _from_timm(model: ModelSpec, weights: Path | None, drop_path: float) -> nn.Module:
+def _put_classes_first(backbone: nn.Module, class_logits: tuple[int, ...], outputs: int) -> None:
+    """Make the backbone give the data's classes in order, and then its other `outputs`."""
+    order = [*class_logits, *sorted({*range(outputs)} - {*class_logits})]
+    backbone.register_buffer("output_order", torch.tensor(order), persistent=False)
+    backbone.register_forward_hook(_reorder)
+
+
+def _reorder(backbone: Any, _: object, logits: torch.Tensor) -> torch.Tensor:
+    return logits if backbone.output_order is None else logits[:, backbone.output_order]
+
+
+def _from_timm(
+    model: ModelSpec, published: dict[str, torch.Tensor] | None, drop_path: float
+) -> nn.Module:
     import timm
 
     fixed_size = getattr(timm.get_pretrained_cfg(model.name), "fixed_input_size", False)
-    backbone = timm.create_model(
+    backbone: Any = timm.create_model(
         model.name,
         # For published weights timm swaps the head and resamples the position embeddings.
-        pretrained=bool(weights and model.pretrained),
-        pretrained_cfg_overlay={"file": str(weights), "custom_load": False} if weights else None,
+        pretrained=published is not None,
+        pretrained_cfg_overlay={"state_dict": published} if published else None,
         num_classes=model.classes,
         img_size=model.preprocessing.size if fixed_size else None,
         drop_path_rate=drop_path or None,
     )
-    if weights and not model.pretrained:
-        _load_weights(backbone, weights)
+    backbone.pretrained_cfg.pop("state_dict", None)  # or the model would hold its weights twice
     return backbone
 
 
@@ -65,19 +89,6 @@ def _from_file(model: ModelSpec, snapshots: Path) -> nn.Module:
     return backbone
 
 
-def _load_weights(backbone: nn.Module, path: Path) -> None:
-    try:
-        is_safetensors = path.suffix == ".safetensors"
-        state = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
-        backbone.load_state_dict(state)
-    except Exception as error:
-        cause = " ".join(str(error).split())[:300]
-        raise UserError(
-            f"{path} is not a state dict of this model ({cause}). Save `model.state_dict()` "
-            "with safetensors or torch.save."
-        ) from error
-
-
 def head_of(backbone: nn.Module) -> nn.Linear | None:
     """The last linear layer, which gives the logits."""
     return next((m for m in reversed([*backbone.modules()]) if isinstance(m, nn.Linear)), None)
@@ -93,4 +104,5 @@ def remove_head(backbone: nn.Module) -> int:
     else:
         path = next(path for path, module in backbone.named_modules() if module is head)
         backbone.set_submodule(path, nn.Identity())
+    backbone.register_buffer("output_order", None)  # a new head learns the data's own order
     return head.in_features

@@ -16,6 +16,7 @@ from noisebench.models.backbones import build_backbone
 from noisebench.models.probe import SiteProbe
 from noisebench.models.published import published_config
 from noisebench.models.sites import find_sites
+from noisebench.models.weights import read_weights
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.pipeline.settings import Setting
 from noisebench.seeding import seed_everything
@@ -44,16 +45,20 @@ def check_before_training(
         seed_everything(0)
         # Published weights are slow to load, and fit at their own image size; a user's may not.
         weights = None if spec.pretrained else model.weights_file
-        return build_backbone(spec, snapshots, weights, drop_path)
+        unordered = spec.model_copy(update={"class_logits": None})
+        return build_backbone(unordered, snapshots, weights, drop_path)
 
     @cache
     def probe() -> SiteProbe:
         return SiteProbe(build(), spec.preprocessing.size, spec.classes)
 
-    def check_resized_weights() -> None:
+    def check_published_weights() -> None:
         own, size = published_config(spec.name).input_size[-1], spec.preprocessing.size
+        assert model.weights_file
         try:
-            if size != own:
+            if size == own:
+                read_weights(model.weights_file, spec.weights)
+            else:
                 build_backbone(spec, snapshots, model.weights_file)
         except RuntimeError as error:
             raise UserError(
@@ -92,7 +97,7 @@ def check_before_training(
 
     once(probe, "model")
     if spec.pretrained:
-        once(check_resized_weights, "weights")
+        once(check_published_weights, "weights")
     for entry in algorithms:
         once(partial(check_algorithm, entry), entry.name, entry.options)
     for recipe in recipes:

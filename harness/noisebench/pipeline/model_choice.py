@@ -10,9 +10,11 @@ from noisebench.locations import cache_folder
 from noisebench.models import published
 from noisebench.sources.reading import read_source
 from noisebench.sources.snapshots import write_snapshot
+from noisebench.suite.classes import check_one_class_order, outputs_of
 from noisebench.suite.defaults import preprocessing_for, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.recipe import Recipe
+from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Dataset, ModelSpec
 from noisebench.training.devices import choose_precision
 
@@ -31,11 +33,28 @@ def check_model(file: SuiteFile) -> None:
         raise UserError(f"name the function that builds the model, as in `{suite.model}:build`.")
     if suite.pretrained and not suite.uses_timm:
         raise UserError(f"{suite.model} has no published weights. Name a timm model, or `weights`.")
+    if suite.classes and not suite.weights:
+        raise UserError("`classes` gives the order of the outputs of `weights`. Add `weights`.")
     if suite.uses_timm:
         published.published_config(suite.model)
     for path in (code, suite.weights and file.locate("weights", suite.weights)):
         if path and not path.is_file():
             raise UserError(f"{path} does not exist. Paths start at the suite file.")
+
+
+def refuse_guesses(suite: Suite, dataset: Dataset | None = None) -> None:
+    """A user's weights do not say how they were trained, whatever their architecture.
+
+    This is no part of the schema, since suites that were run without it must still verify.
+    """
+    if suite.weights and not suite.recipe.normalize:
+        raise UserError(
+            f"{suite.weights} does not say how its training images were normalised. Add "
+            "`normalize: imagenet` (the default of noisebench, except for timm's models) or "
+            "`normalize: {mean: [r, g, b], std: [r, g, b]}` to the recipe."
+        )
+    if suite.weights and dataset and not suite.classes:
+        check_one_class_order(dataset)
 
 
 def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelChoice:
@@ -46,7 +65,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         write_snapshot(snapshots, code)
     weights = file.locate("weights", suite.weights) if suite.weights else None
     config = published.published_config(suite.model) if suite.uses_timm else None
-    classes, outputs = len(dataset.classes), None
+    classes, outputs, class_logits = len(dataset.classes), None, None
     if suite.pretrained:
         weights = published.cached_weights(suite.model)
         if not weights:
@@ -59,7 +78,9 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
                 f"the published head of {suite.model} does not know these classes. Name the class "
                 "folders by WordNet id (such as n01440764), or train it with `epochs` above 0."
             )
-        classes = published.published_config(suite.model).num_classes
+        classes, class_logits = published.published_config(suite.model).num_classes, outputs
+    elif suite.classes and tuple(suite.classes) != dataset.classes:
+        classes, class_logits = len(suite.classes), outputs_of(dataset.classes, suite.classes)
     spec = ModelSpec(
         name=file.model_name,
         source=code.id if code else None,
@@ -67,7 +88,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         weights=_remembered_sha256(weights) if weights else None,
         sites=suite.sites,
         classes=classes,
-        class_logits=outputs if as_published else None,
+        class_logits=class_logits,
         mask_logits=as_published and dataset.mask_logits,
         preprocessing=preprocessing_for(suite, dataset, config),
     )
@@ -83,7 +104,9 @@ def fill_recipe(recipe: Recipe, model: ModelSpec, dataset: Dataset, device: str)
 
 def _remembered_sha256(path: Path) -> str:
     stat = path.stat()
-    note = cache_folder() / "checksums" / digest(str(path), stat.st_size, stat.st_mtime_ns)
+    # `cp -p` and `rsync` keep the time of modification, but nothing keeps the time of change.
+    stamp = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    note = cache_folder() / "checksums" / digest(str(path.resolve()), stamp)
     if not note.exists():
         write_text(note, file_sha256(path))
     return note.read_text()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from noisebench.hashing import digest
-from noisebench.pipeline.model_choice import check_model
+from noisebench.pipeline.model_choice import check_model, refuse_guesses
 from noisebench.pipeline.settings import check_size, list_algorithms, list_settings
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.tasks import list_tasks
@@ -24,6 +24,7 @@ def outline(file: SuiteFile) -> Outline:
     with file.blamed():
         settings, algorithms = list_settings(suite), list_algorithms(suite)
         check_model(file)
+        refuse_guesses(suite)
         manifest = file.manifest()
         if suite.adaptation and not manifest.domains:
             return Outline(len(settings), None)

@@ -12,7 +12,7 @@ from noisebench.files import write_text
 from noisebench.locations import snapshots_folder
 from noisebench.pipeline.checks import check_before_training
 from noisebench.pipeline.inputs import prepare_inputs
-from noisebench.pipeline.model_choice import ModelChoice, choose_model, fill_recipe
+from noisebench.pipeline.model_choice import ModelChoice, choose_model, fill_recipe, refuse_guesses
 from noisebench.pipeline.settings import Setting, check_size, list_algorithms, list_settings
 from noisebench.pipeline.tasks import TaskData, arrange_task
 from noisebench.pipeline.work import Request
@@ -77,6 +77,7 @@ def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
     dataset = inputs.dataset
     pairs = list_tasks(suite, list(dataset.domains))
     check_size(len(settings) * len(algorithms) * len(pairs) * len(suite.seed_list))
+    refuse_guesses(suite, dataset)
     model = choose_model(file, dataset, snapshots)
     tasks = [arrange_task(suite, inputs, model, *pair) for pair in pairs]
 

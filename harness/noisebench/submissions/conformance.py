@@ -10,6 +10,7 @@ from noisebench.submissions.conditions import Data, check_conditions
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.structure import check_methods
 from noisebench.submissions.tried import check_tried
+from noisebench.suite.classes import outputs_of
 from noisebench.suite.defaults import preprocessing_for, thumbnail_side, with_defaults
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import Manifest
@@ -20,7 +21,7 @@ from noisebench.suite.tasks import checkpoint_rule
 # A machine's own business. They are reported, and not compared.
 FREE_RECIPE_KEYS = ("precision", "devices")
 # These say nothing about which images there are.
-FREE_DATA_KEYS = ("pack", "version", "overlaps", "thumbnail_side")
+FREE_DATA_KEYS = ("pack", "version", "overlaps", "thumbnail_side", "label_order")
 
 
 def check_against_suite(
@@ -73,7 +74,8 @@ def _check_model(benchmark: Benchmark, file: SuiteFile, findings: Findings) -> N
         "preprocessing": preprocessing_for(suite, dataset),
     }
     if suite.uses_timm:
-        settled = {"squash"} | ({"size"} if suite.recipe.image_size else set())
+        settled = {"squash", "border"} if "squash" in suite.recipe.model_fields_set else set()
+        settled |= {"size"} if suite.recipe.image_size else set()
         settled |= {"crop"} if suite.recipe.test_crop or thumbnail_side(dataset) else set()
         own = preprocessing_for(suite, dataset).model_dump(include=settled)
         wanted["preprocessing"] = model.preprocessing.model_copy(update=own)
@@ -91,4 +93,7 @@ def _check_model(benchmark: Benchmark, file: SuiteFile, findings: Findings) -> N
         wanted["mask_logits"] = dataset.mask_logits
     else:
         wanted |= {"classes": len(dataset.classes), "class_logits": None, "mask_logits": False}
+        if suite.classes and tuple(suite.classes) != dataset.classes:
+            order = outputs_of(dataset.classes, suite.classes)
+            wanted |= {"classes": len(suite.classes), "class_logits": order}
     findings.compare("model", "its model", model, model.model_copy(update=wanted))

@@ -55,7 +55,12 @@ def check_against_entries(
         findings.compare("model", "its model", benchmark.model, earlier.model, authority)
     if earlier and not has_data:
         findings.compare(
-            "data", "its data", benchmark.dataset, earlier.dataset, authority, ["pack"]
+            "data",
+            "its data",
+            benchmark.dataset,
+            earlier.dataset,
+            authority,
+            ["pack", "label_order"],
         )
         known = {each.key for task in earlier.tasks for each in task.conditions}
         for condition in (each for task in benchmark.tasks for each in task.conditions):

@@ -42,6 +42,7 @@ def preprocessing_for(
     own: dict[str, Any] = {
         "size": side or (64 if suite.model == SMALL_RESNET else 224),
         "crop": 0.875,
+        "squash": suite.recipe.squash,
         "interpolation": "bilinear",
         **IMAGENET_NORMALIZATION.model_dump(),
     }
@@ -51,17 +52,20 @@ def preprocessing_for(
         interpolation = "bilinear" if config.interpolation == "bilinear" else "bicubic"
         own |= {"crop": config.crop_pct, "interpolation": interpolation}
         own |= {"mean": config.mean, "std": config.std}
+        if "squash" not in suite.recipe.model_fields_set:
+            own |= {"squash": config.crop_mode == "squash", "border": config.crop_mode == "border"}
     own |= suite.recipe.normalize.model_dump() if suite.recipe.normalize else {}
     own["size"] = suite.recipe.image_size or own["size"]
     # A thumbnail has no margin to crop.
     own["crop"] = suite.recipe.test_crop or (1.0 if side else min(1.0, own["crop"]))
-    return Preprocessing(squash=suite.recipe.squash, **own)
+    return Preprocessing(**own)
 
 
 def generated_fingerprints(
     clean: Split, preprocessing: Preprocessing, corruption: str, severity: int, version: int
 ) -> tuple[str, str]:
     """Those of a corrupted set that we generate: with its labels, and of its images alone."""
-    view = None if clean.thumbnail else preprocessing.model_dump(exclude={"mean", "std"})
+    unused = {"std"} if preprocessing.border else {"mean", "std", "border"}
+    view = None if clean.thumbnail else preprocessing.model_dump(exclude=unused)
     how = (version, corruption, severity, view)
     return digest(clean.fingerprint, how), digest(clean.images_fingerprint, how)

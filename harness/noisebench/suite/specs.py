@@ -58,6 +58,7 @@ class Dataset(Spec):
     version: int = 1  # versions.DATA: how subsets and our own splits were drawn
     name: str
     classes: tuple[str, ...]
+    label_order: tuple[str, ...] = ()  # the classes by the source's integer labels, if it has any
     splits: dict[str, Split] = {}  # those of train, validation and test that exist
     domains: dict[str, Domain] = {}
     validation_from_train: bool = False
@@ -74,6 +75,7 @@ class Preprocessing(Spec):
     size: int
     crop: float  # the part of the short side that is kept
     squash: bool  # resize both sides, and so ignore the aspect ratio
+    border: bool = False  # resize the long side, and fill the rest with the mean colour
     interpolation: Literal["bilinear", "bicubic"]
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
@@ -86,7 +88,7 @@ class ModelSpec(Spec):
     weights: str | None = None  # SHA-256 of the starting weights
     sites: dict[str, str] = {}
     classes: int  # outputs of the network
-    # Published weights used as they are: the output that stands for each class of the data.
+    # The output of the starting weights that stands for each class of the data.
     class_logits: tuple[int, ...] | None = None
     mask_logits: bool = False
     preprocessing: Preprocessing

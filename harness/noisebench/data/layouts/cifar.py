@@ -47,7 +47,7 @@ def read_cifar(tree: Tree, wanted: str) -> Listing | None:
         names = tuple(row[0] for row in tree.rows(folder + meta))
     else:
         names = tuple(name.decode() for name in _unpickle(tree, folder + meta, b"label_names")[0])
-    listing = Listing({"train": [], "test": []}, published=published)
+    listing = Listing({"train": [], "test": []}, label_order=names, published=published)
     for split, files in (("train", train), ("test", [test])):
         for path in (tree.need(folder + file) for file in files):
             if binary:

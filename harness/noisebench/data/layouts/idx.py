@@ -30,7 +30,9 @@ def read_idx(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | Non
         labels = _array(tree, labels_path, 1)
         names = integer_names or _published_names(labels)
         groups[group] = array_samples(tree, path, _array(tree, path, 3), labels, names)
-    return Listing(groups, has_domains=not any(map(split_name, groups))) if groups else None
+    if not groups:
+        return None
+    return Listing(groups, has_domains=not any(map(split_name, groups)), label_order=names or ())
 
 
 def _published_names(labels: np.ndarray) -> tuple[str, ...] | None:
