@@ -1,11 +1,15 @@
 """Our own code counts in an id by its version number. These fail when behaviour changes and the
-number does not: raise it, and add the new figures under the new number."""
+number does not: raise it, and add the new values under the new number."""
 
+import gzip
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from noisebench import versions
+from noisebench.locations import SHIPPED
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.training.algorithms import ALGORITHMS
@@ -24,32 +28,50 @@ RECIPES = {
         "accumulate": 2,
     },
 }
-# By versions.TRAINING: the run's id and its first epoch's loss.
+# By versions.TRAINING: the run's id under `checkpoint: nll`, and its first epoch's loss. Those of
+# version 1 come from release 0.1.0, which knew no other rule.
 TRAINING = {
-    1: {"plain": ("8095a6b60b1364a9", 2.337111), "everything": ("72ca0f3690d6ce68", 2.319305)}
+    1: {"plain": ("163a5d34e9046bbd", 2.309767), "everything": ("2dde1e8dbe841255", 2.339939)}
 }
-# By both versions: the evaluation's id, its NLL and its scaled NLL.
+# By both versions, under the default rule: the evaluation's id, its NLL and its scaled NLL.
 EVALUATION = {
-    (1, 1): {
-        "plain": ("2e2fcf2db2ccc4de", 2.315944, 2.302672),
-        "everything": ("5470979db5517479", 2.224690, 2.319739),
+    (1, 2): {
+        "plain": ("f19f9c5ca3f40502", 2.302688, 2.300128),
+        "everything": ("ea71ac6428552f91", 2.181468, 2.178025),
     }
 }
 # Fifteen small steps keep the rounding of different CPUs well below this.
 CLOSE = 1e-4
 
 
+def write_images():
+    """Splits given as folders, so that no rule for drawing subsets has a part in the values."""
+    folder = SHIPPED / "data_manifests/embedded/fashion_mnist_small"
+    pixels, labels = (
+        np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
+        for name, header in [("t10k-images-idx3-ubyte.gz", 16), ("t10k-labels-idx1-ubyte.gz", 8)]
+    )
+    for label in range(10):
+        images = pixels.reshape(-1, 28, 28)[labels == label]
+        for index, split in enumerate(["train"] * 18 + ["val"] * 6 + ["test"] * 5):
+            Path(f"images/{split}/{label}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(images[index]).save(f"images/{split}/{label}/{index}.png")
+
+
+def dropout_row(recipe):
+    methods = [{"name": "dropout", "strengths": 0.5, "active": "both", "test_samples": 2}]
+    recipe = recipe | {"epochs": 1, "batch_size": 12, "lr": 0.003}
+    metrics = tiny.run(dataset="images", subset={}, methods=methods, recipe=recipe)
+    return tiny.ranked(metrics, method="dropout")
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_equal_ids_mean_equal_results(name):
-    methods = [{"name": "dropout", "strengths": 0.5, "active": "both", "test_samples": 2}]
-    row = tiny.ranked(
-        tiny.run(
-            methods=methods, recipe=RECIPES[name] | {"epochs": 1, "batch_size": 12, "lr": 0.003}
-        ),
-        method="dropout",
-    )
+    write_images()
+    row = dropout_row(RECIPES[name] | {"checkpoint": "nll"})
     loss = read_table(RunFolder(tiny.RESULTS, row.run_id).curves_file)["loss"][0].as_py()
     assert (row.run_id, loss) == pytest.approx(TRAINING[versions.TRAINING][name], abs=CLOSE)
+    row = dropout_row(RECIPES[name])
     expected = EVALUATION[versions.TRAINING, versions.EVALUATION][name]
     assert (row.eval_id, row.nll, row.nll_scaled) == pytest.approx(expected, abs=CLOSE)
 

@@ -7,7 +7,7 @@ tests insist (docs/testing.md). An algorithm's number is in its class.
 SUITES = 2
 DATA = 1
 TRAINING = 1
-EVALUATION = 1
+EVALUATION = 2
 CORRUPTIONS = 1
 METHODS = {
     "none": 1,

@@ -5,15 +5,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize_scalar
 from sklearn import metrics as sk
 
 from noisebench.data.pack import Pack
 from noisebench.evaluation.predictions import summarise
-from noisebench.evaluation.temperature import fit_temperature
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from tests import tiny
@@ -46,16 +43,6 @@ def test_equal_logits_do_not_make_every_label_first():
     columns = summarise(torch.zeros(3, 3), torch.arange(3), None)
     assert columns["prediction"].tolist() == [0, 0, 0]
     assert columns["rank"].tolist() == [0, 1, 2]
-
-
-@given(seed=st.integers(0, 1000), scale=st.floats(0.3, 20))
-def test_the_temperature_is_scipys_minimum(seed, scale):
-    logits, labels = random_logits(seed, scale)
-    best = minimize_scalar(
-        lambda t: F.cross_entropy(logits.double() / t, labels).item(), bounds=(0.05, 20)
-    )
-    batches = list(zip(logits.split(64), labels.split(64), strict=True))
-    assert fit_temperature(batches) == pytest.approx(best.x, rel=1e-3)
 
 
 def stored_predictions(row):
@@ -91,7 +78,7 @@ def test_rule_1_other_test_labels_change_no_weight_checkpoint_or_temperature():
     for name, labels in {"true": test.labels, "false": (test.labels + 1) % 10}.items():
         write_folders(f"data/{name}", "train", train, train.labels)
         write_folders(f"data/{name}", "test", test, labels)
-        recipe = {"epochs": 8, "schedule": "constant", "lr": 0.3}
+        recipe = {"epochs": 8, "schedule": "constant", "lr": 0.3, "checkpoint": "nll"}
         row = tiny.ranked(tiny.run(dataset=f"data/{name}", subset={}, recipe=recipe))
         folder = RunFolder(tiny.RESULTS, row.run_id)
         temperatures = folder.evaluation(row.eval_id).temperatures

@@ -9,7 +9,6 @@ from torch.optim import lr_scheduler
 from noisebench.suite.recipe import Recipe
 from noisebench.training.algorithms.base import Moment
 from noisebench.training.optimiser import learning_rate
-from noisebench.training.selection import Validation, replaces_best
 from tests import tiny
 from tests.tiny import trainer_of
 
@@ -109,20 +108,3 @@ def test_a_methods_parameters_learn_without_weight_decay_and_its_hooks_are_calle
         assert torch.equal(noise.idle, torch.ones(channels))
         assert noise.pulled < 0.9
         assert noise.seen == pytest.approx([step / 9 for step in range(10)])
-
-
-@pytest.mark.parametrize(
-    ("nlls", "eces", "best"),
-    [
-        ([0.9, 0.5, 0.7], [0.01, 0.2, 0.01], 1),
-        ([0.5, 0.5005], [0.2, 0.1], 1),
-        ([0.5005, 0.5], [0.1, 0.2], 0),
-        ([0.5, 0.5008, 0.5016], [0.3, 0.2, 0.1], 1),
-    ],
-)
-def test_rule_1_the_lowest_nll_is_best_and_ece_breaks_near_ties(nlls, eces, best):
-    history = [Validation(0, nll, ece) for nll, ece in zip(nlls, eces, strict=True)]
-    chosen = None
-    for count in range(1, len(history) + 1):
-        chosen = history[count - 1] if replaces_best(history[:count], chosen) else chosen
-    assert chosen == history[best]

@@ -13,15 +13,13 @@ from noisebench.evaluation import predictions
 from noisebench.evaluation.audit import depends_on_other_images
 from noisebench.evaluation.predictor import Predictor
 from noisebench.evaluation.strength import measure_strength
-from noisebench.evaluation.temperature import fit_temperature
 from noisebench.results.runs import RunFolder, RunRecord
 from noisebench.results.stores import write_table
 from noisebench.suite.specs import Batching, Checkpoint, Condition
+from noisebench.training.temperature import TEMPERATURE_IMAGES, fit_temperature
 
 # For the audit and the injected energy.
 POOL_IMAGES = 256
-# Plenty for one number, and their logits must all be held at once.
-TEMPERATURE_IMAGES = 50_000
 LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
 
 

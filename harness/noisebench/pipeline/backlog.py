@@ -30,14 +30,20 @@ class Unfinished:
 
 def find_unfinished(resolved: Sequence[Resolved], results: Path) -> dict[str, Unfinished]:
     unfinished: dict[str, Unfinished] = {}
+    evaluated = []
     for benchmark in resolved:
         for need in benchmark.needs:
             folder = RunFolder(results, need.run.run_id)
             record = folder.record()
             if record and (record.status != "ok" or _is_evaluated(folder, need)):
+                evaluated.append(need)
                 continue
             work = Unfinished(not folder.is_trained(), benchmark.starting_weights)
             unfinished.setdefault(need.run.run_id, work).needs.append(need)
+    # Training a run again may give other weights, which discards all of its evaluations.
+    for need in evaluated:
+        if (again := unfinished.get(need.run.run_id)) and again.trains:
+            again.needs.append(need)
     return unfinished
 
 
@@ -45,7 +51,7 @@ def _is_evaluated(folder: RunFolder, need: Need) -> bool:
     record = folder.evaluation(need.evaluation.eval_id)
     if not record or record.status != "ok":
         return record is not None
-    wanted = {condition.key for condition in need.data.task.conditions}
+    wanted = {condition.key for condition in need.data.task.conditions} - record.failures.keys()
     return wanted <= set(record.conditions) and folder.scores_file(need.evaluation.eval_id).exists()
 
 

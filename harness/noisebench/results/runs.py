@@ -11,20 +11,31 @@ Status = Literal["ok", "diverged", "failed"]
 NO_TEMPERATURE = 1.0
 
 
-class Provenance(Spec):
+class Setup(Spec):
+    """What decides rounding: runs of one seed stay paired bit for bit only where it is equal."""
+
     versions: dict[str, str]
-    commit: str | None
-    image: str | None  # the container, if there was one
     device: str
     processes: int
     threads: int
     precision: str
-    finished: str  # ISO 8601, UTC
-    seconds: float
 
     @property
     def on_cpu(self) -> bool:
         return self.device.startswith("CPU")
+
+
+class Provenance(Setup):
+    commit: str | None
+    image: str | None  # the container, if there was one
+    finished: str  # ISO 8601, UTC
+    seconds: float
+    earlier: tuple[Setup, ...] = ()  # other setups, under which a part of the work was done
+
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        """Every setup that had a part in the work. The last one finished it."""
+        return *self.earlier, Setup(**self.model_dump(include=set(Setup.model_fields)))
 
 
 class RunRecord(Spec):

@@ -47,6 +47,7 @@ CURVES = pa.schema(
         ("validation_top1", pa.float64()),
         ("validation_nll", pa.float64()),
         ("validation_ece", pa.float64()),
+        ("validation_nll_scaled", pa.float64()),
     ]
 )
 

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import time
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from typing import Any, Self
 import torch
 
 from noisebench.files import atomic_write
+from noisebench.models.deliveries import is_the_machines_fault
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -26,10 +28,26 @@ class Checkpoint:
     curves: list[dict[str, Any]] = field(default_factory=list)
     best_step: int | None = None
     best_weights: dict[str, torch.Tensor] | None = None
+    best_losses: torch.Tensor | None = None  # the scaled NLL of each validation image
+    setups: list[dict[str, Any]] = field(default_factory=list)  # of the jobs that got this far
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(**torch.load(path, "cpu", weights_only=True)) if path.exists() else cls()
+        """A missing or damaged file gives the start of training."""
+        if not path.exists():
+            return cls()
+        content = io.BytesIO(path.read_bytes())
+        try:
+            # torch.load ignores the checksums that torch.save writes.
+            if member := zipfile.ZipFile(content).testzip():
+                raise zipfile.BadZipFile(f"{member} has changed")
+            content.seek(0)
+            return cls(**torch.load(content, "cpu", weights_only=True))
+        except Exception as error:
+            if is_the_machines_fault(error):
+                raise
+            print(f"{path} is damaged ({error!r}), so training starts again", flush=True)
+            return cls()
 
     def save(self, path: Path) -> None:
         # Through memory, since torch.save reports a full disk as an ordinary RuntimeError.

@@ -20,7 +20,7 @@ from noisebench.training.devices import Devices
 from noisebench.training.feed import Feed
 from noisebench.training.network import Network
 from noisebench.training.optimiser import build_optimiser, learning_rate
-from noisebench.training.selection import Diverged, Validation, replaces_best, validate
+from noisebench.training.selection import Diverged, is_surely_better, replaces_best, validate
 
 # A recipe given in steps has no epochs to report by.
 REPORTS = 10
@@ -148,18 +148,25 @@ class Trainer:
         if not math.isfinite(loss):
             raise Diverged(f"the loss became {loss} by step {state.step} of {self.steps}")
         if self.validation:
-            self._share_buffers()
-            scores = validate(self.network, self.validation, self.devices)
-            point |= {f"validation_{name}": value for name, value in scores._asdict().items()}
-            history = {
-                earlier["step"]: Validation(*(earlier[f"validation_{n}"] for n in scores._fields))
-                for earlier in state.curves
-            }
-            if replaces_best(list(history.values()), history.get(state.best_step)):
-                state.best_step, state.best_weights = state.step, self.network.weights()
+            self._validate(self.validation)
         if self.devices.leads:
             figures = (f"{name} {value:.4g}" for name, value in point.items() if name != "phase")
             print(phase.name, *figures, sep="  ", flush=True)
+
+    def _validate(self, images: Images) -> None:
+        """Add the validation metrics to the newest point, and keep the best checkpoint."""
+        state, rule = self.state, self.recipe.checkpoint
+        self._share_buffers()
+        metrics, losses = validate(self.network, images, self.devices)
+        state.curves[-1] |= metrics
+        best = next((point for point in state.curves if point["step"] == state.best_step), None)
+        replaces = replaces_best(rule, state.curves, best)
+        if rule == "nll_scaled" and state.step == self.steps and not replaces:
+            assert state.best_losses is not None
+            replaces = not is_surely_better(state.best_losses, losses, len(state.curves) - 1)
+        if replaces:
+            state.best_step, state.best_losses = state.step, losses
+            state.best_weights = self.network.weights()
 
     def _save(self) -> None:
         self.state.loss_sum = sum(self.devices.gather(self.loss_sum.item())) / self.devices.count

@@ -1,54 +1,93 @@
 """Scoring rule 1: validation data picks the checkpoint."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 from noisebench.data.batching import Images, in_batches
 from noisebench.results.metrics import expected_calibration_error
+from noisebench.suite.recipe import CheckpointRule
 from noisebench.training.devices import Devices
 from noisebench.training.network import Network
+from noisebench.training.temperature import TEMPERATURE_IMAGES, fit_temperature
 
 NEAR_TIE = 1e-3  # of NLL, in nats
+# The chance that an earlier checkpoint replaces the last although none of them is better.
+FALSE_ALARMS = 0.05
+
+# One row of the curves.
+Point = Mapping[str, float]
 
 
 class Diverged(Exception):
     """The loss or the logits are no longer finite."""
 
 
-class Validation(NamedTuple):
-    top1: float
-    nll: float
-    ece: float
+def validate(network: Network, images: Images, devices: Devices) -> tuple[Point, torch.Tensor]:
+    """Return the validation metrics, and the scaled NLL of each image that set the temperature.
 
-
-def validate(network: Network, images: Images, devices: Devices) -> Validation:
-    """Without noise, so that one trained model serves `active: train` and `active: both`."""
+    Noise is off, so that one trained model serves `active: train` and `active: both`.
+    """
     recipe = network.run.recipe
     size = recipe.batch_size // (recipe.accumulate * devices.count)
     batches = in_batches(np.arange(len(images)), size)[devices.rank :: devices.count]
     parts = [torch.empty(3, 0, dtype=torch.float64, device=devices.device)]
+    kept = []
     with network.testing(), devices.autocast(recipe.precision):
         for rows, inputs in zip(batches, images.inputs(batches), strict=True):
-            labels = images.labels(rows)
-            log_probs = network.algorithm(inputs).double().log_softmax(1)
+            labels, logits = images.labels(rows), network.algorithm(inputs)
+            log_probs = logits.double().log_softmax(1)
             highest, prediction = log_probs.max(1)
             of_label = log_probs.gather(1, labels[:, None])[:, 0]
             parts.append(torch.stack([prediction == labels, highest.exp(), of_label]))
+            if rows[0] < TEMPERATURE_IMAGES:
+                kept.append((logits.cpu(), labels.cpu()))
     correct, confidence, log_prob = torch.cat(devices.gather(torch.cat(parts, 1).cpu()), 1)
     if not log_prob.isfinite().all():
         raise Diverged("the logits of validation images are not finite")
-    ece = expected_calibration_error(confidence, correct.bool())
-    return Validation(correct.mean().item(), -log_prob.mean().item(), ece)
+
+    # Joined into a few large batches, since the fit passes over them many times.
+    columns = zip(*(batch for share in devices.gather(kept) for batch in share), strict=True)
+    joined = list(zip(*(torch.cat(c).to(devices.device).split(4096) for c in columns), strict=True))
+    temperature = fit_temperature(joined)
+    losses = torch.cat(
+        [F.cross_entropy(x.double() / temperature, y, reduction="none") for x, y in joined]
+    )
+    metrics = {
+        "validation_top1": correct.mean().item(),
+        "validation_nll": -log_prob.mean().item(),
+        "validation_ece": expected_calibration_error(confidence, correct.bool()),
+        "validation_nll_scaled": losses.mean().item(),
+    }
+    return metrics, losses.cpu()
 
 
-def replaces_best(history: Sequence[Validation], best: Validation | None) -> bool:
-    """Whether the newest checkpoint is the best: lowest NLL, with ECE breaking near-ties.
+def replaces_best(rule: CheckpointRule | None, curves: Sequence[Point], best: Point | None) -> bool:
+    """Return whether the newest checkpoint is the best so far. The later one wins a tie."""
+    newest = curves[-1]
+    if best is None:
+        return True
+    if rule == "top1":
+        return newest["validation_top1"] >= best["validation_top1"]
+    if rule == "nll_scaled":
+        return newest["validation_nll_scaled"] <= best["validation_nll_scaled"]
+    # ECE breaks near-ties. They are measured from the lowest NLL, so that they cannot drift up.
+    limit = min(point["validation_nll"] for point in curves) + NEAR_TIE
+    return newest["validation_nll"] <= limit and (
+        best["validation_nll"] > limit or newest["validation_ece"] < best["validation_ece"]
+    )
 
-    Ties are measured from the lowest NLL so far, so that a chain of them cannot drift upwards.
+
+def is_surely_better(losses: torch.Tensor, last_losses: torch.Tensor, candidates: int) -> bool:
+    """Return whether the best of `candidates` earlier checkpoints beats the last beyond chance.
+
+    The lowest of many noisy means is low partly by chance, so this is a one-sided test, paired by
+    image, with Bonferroni's correction.
     """
-    newest = history[-1]
-    limit = min(validation.nll for validation in history) + NEAR_TIE
-    return newest.nll <= limit and (best is None or best.nll > limit or newest.ece < best.ece)
+    gains = last_losses - losses
+    standard_error = gains.std() / math.sqrt(len(gains))
+    return bool(gains.mean() > NormalDist().inv_cdf(1 - FALSE_ALARMS / candidates) * standard_error)
