@@ -9,6 +9,7 @@ from PIL import Image
 from pyarrow.feather import read_table
 from safetensors.torch import save_file
 
+from noisebench.cli.plan import plan
 from noisebench.errors import UserError
 from noisebench.models import published
 from noisebench.models.backbones import build_backbone, remove_head
@@ -90,6 +91,21 @@ def test_a_wrong_model_is_explained_before_training(keys, message):
     torch.save({"weight": torch.zeros(1)}, "other.pt")
     with pytest.raises(UserError, match=f"tiny.yaml: .*{message}"):
         tiny.resolved(**keys)
+
+
+def test_plan_shows_each_map_and_what_to_do_about_one_of_1x1(capsys):
+    methods = [{"name": "dropout", "stages": ["mid+late", "layer1.*"]}]
+    plan(tiny.write_suite(model="resnet18", recipe={"image_size": 32}, methods=methods))
+    output = capsys.readouterr().out
+    for line in (
+        "mid: 256x2x2",
+        "late: 512x1x1",
+        "layer1.*: 64x8x8, 64x8x8",
+        "images: small_resnet",
+    ):
+        assert line in output
+    plan(tiny.write_suite(methods=methods))
+    assert "1x1" not in capsys.readouterr().out
 
 
 def perfect_model(levels):

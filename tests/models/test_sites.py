@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 import timm
 import torch
+import torchvision
 
 from noisebench import Noise, create_noise, inject
 from noisebench.errors import UserError
@@ -172,6 +173,55 @@ def test_inject_keeps_the_keys_follows_the_mode_and_can_be_undone():
     assert not torch.allclose(model.train()(images), plain.train()(images))
     injection.remove()
     assert torch.equal(model(images), plain(images))
+
+
+class Shift(Noise):
+    def __init__(self, strength, *, sign=1):
+        super().__init__(strength)
+        self.sign, self.calls = sign, 0
+
+    def perturb(self, features):
+        self.calls += 1
+        return features + self.sign * self.strength * self.progress
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_one_handle_controls_every_site(compiled):
+    model, noise = torch.nn.Sequential(*(torch.nn.Identity() for _ in range(3))), Shift(1)
+    injection = inject(model, noise, "*")
+    forward = torch.compile(model, backend="eager", fullgraph=True) if compiled else model
+
+    def shift():
+        return forward(torch.zeros(1, 1)).item()
+
+    assert shift() == 3
+    with noise.off():
+        assert shift() == 0
+    noise.progress, noise.sign = 0.5, -1
+    assert shift() == -1.5
+    noise.strength = 0
+    assert shift() == 0
+    assert [each.calls for each in injection.instances] == [2, 2, 2]
+
+
+@pytest.mark.parametrize("stage", ["layer1.0.relu", "layer*.*.relu", "late+layer1.0.relu"])
+def test_a_module_that_is_called_twice_is_refused(stage):
+    model = torchvision.models.resnet18(num_classes=CLASSES)
+    with pytest.raises(UserError, match=r"layer1\.0\.relu more than once.*the block around it"):
+        SiteProbe(model, 32, CLASSES).check(create_noise("dropout"), find_sites(model, stage), True)
+
+
+@pytest.mark.parametrize("stage", ["0", "2"])
+def test_inject_refuses_a_shared_module_under_either_name(stage):
+    shared = torch.nn.ReLU()
+    model = torch.nn.Sequential(shared, torch.nn.Identity(), shared)
+    injection = inject(model, Shift(1), stage)
+    with pytest.raises(UserError, match="more than once"):
+        model(torch.zeros(1, 1))
+    injection.remove()
+    inject(model, Shift(1), "1")
+    # Parts that are called outside the model's own forward pass are the caller's business.
+    assert [part(torch.zeros(1, 1)).item() for part in (model, model[1], model[1])] == [1, 1, 1]
 
 
 def test_small_resnet_folds_its_norms_without_changing_its_answer():

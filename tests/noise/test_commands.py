@@ -64,6 +64,8 @@ FAULTS = {
     "loss": perturb("return x * (1 + s)")
     + "\ndef loss(self, logits, labels, criterion):"
     + " return -logits.gather(1, labels[:, None]).sum()",
+    "training_loss": "def training_loss(self, model, images, labels, criterion):"
+    " return model(images).sum(1)",
     "runs from its snapshot": perturb(
         "open(__file__.replace('mine.py', 'table.txt')).close()", "return x * (1 + s)"
     ),
@@ -78,6 +80,26 @@ def test_each_rule_catches_its_fault_and_no_other(plugin, rule):
     found = failures(file)
     assert list(found) == [rule]
     assert found[rule].detail and found[rule].remedy
+
+
+@pytest.mark.parametrize(
+    ("hook", "logits", "often"),
+    [
+        ("loss(self, logits", "logits", "once for each site"),
+        ("training_loss(self, model, images", "model(images)", "once for each batch"),
+    ],
+)
+def test_a_method_may_change_only_the_loss_and_is_told_how_often(
+    plugin, capsys, hook, logits, often
+):
+    check(
+        str(
+            plugin(
+                "mine", f"def {hook}, labels, criterion): return criterion({logits}, labels) + 1"
+            )
+        )
+    )
+    assert f"is called {often}" in capsys.readouterr().out
 
 
 def test_a_taken_name_and_a_cut_gradient_fail(plugin):

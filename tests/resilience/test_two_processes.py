@@ -46,6 +46,10 @@ def test_processes_share_the_batch_draw_their_own_noise_and_score_each_image_onc
                 with open(f"draws-{os.environ['RANK']}", "a") as file:
                     print(len(features), noise[0, 0, 0, 0].item(), file=file)
             return features + self.strength * noise
+        def training_loss(self, model, images, labels, criterion):
+            noisy = model(images)
+            with self.off():
+                return criterion(noisy, labels) + (noisy - model(images)).square().mean()
         """,
     )
     invocation, folder = plan_one_run({"name": "telltale", "active": "both"})

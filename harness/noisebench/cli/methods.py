@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 
     from noisebench.noise.measuring import Measures
 
+LOSS_CALLS = {
+    "loss": "once for each site, so three sites add a penalty three times. "
+    "To add it once, write `training_loss`.",
+    "training_loss": "once for each batch, however many sites there are.",
+}
+
 
 def methods() -> None:
     """List the methods, their options, and any plugin that does not load."""
@@ -74,6 +80,9 @@ def check(
             failed = True
         else:
             _print_measures(console, measure(probe))
+        for hook, text in LOSS_CALLS.items():
+            if method.noise.overrides(hook):
+                console.print(f"  `{hook}` is called {text}", soft_wrap=True)
     if failed:
         raise typer.Exit(1)
 

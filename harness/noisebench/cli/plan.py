@@ -40,6 +40,7 @@ def plan(
     )
     forecast = make_forecast(request, timed)
     _print_runs(forecast)
+    _print_maps(forecast)
     _print_needs(forecast)
     if forecast.seconds is not None and forecast.resolved:
         print(f"Time: about {timedelta(seconds=round(forecast.seconds))} on this machine.")
@@ -72,6 +73,18 @@ def _print_runs(forecast: "Forecast") -> None:
         distinct = set().union(*filter(None, runs.values()))
         add_row("all, shared runs once", "", distinct, len(forecast.resolved) == len(runs))
     Console(markup=False, highlight=False).print(table)
+
+
+def _print_maps(forecast: "Forecast") -> None:
+    from noisebench.models.probe import ONE_BY_ONE_REMEDY
+
+    for (model, size), stages in forecast.maps.items():
+        if stages:
+            print(f"Maps of {model} at {size} px (channels x height x width):")
+        for stage, shapes in stages.items():
+            print(f"  {stage}:", ", ".join("x".join(map(str, shape)) for shape in shapes))
+        if any(shape[1:] == (1, 1) for shapes in stages.values() for shape in shapes):
+            print(f"  A 1x1 map leaves a spatial method nothing to vary. {ONE_BY_ONE_REMEDY}")
 
 
 def _print_needs(forecast: "Forecast") -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from noisebench.errors import UserError
 from noisebench.models.layouts import apply_to_map
 from noisebench.models.sites import Site, find_sites
 from noisebench.noise import Noise
@@ -17,27 +18,28 @@ from noisebench.noise import Noise
 Delivery = Callable[[Noise, torch.Tensor], torch.Tensor]
 
 
-def _directly(noise: Noise, features: torch.Tensor) -> torch.Tensor:
-    return noise(features)
-
-
 class Injection(nn.Module):
     """A method's instances, one for each site. Its parameters are the method's learnable ones."""
 
     def __init__(self, backbone: nn.Module, noise: Noise, sites: Sequence[Site]) -> None:
         super().__init__()
         self.noises = nn.ModuleList([noise, *(copy.deepcopy(noise) for _ in sites[1:])])
-        self._delivery: Delivery | None = _directly
+        self._delivery: Delivery | None = self._directly
         self._noise_training: bool | None = None
-        self._handles = []
+        self._sites = sites
+        self._reached: set[tuple[int, torch.device]] | None = None  # in this forward pass
+        self._handles = [backbone.register_forward_pre_hook(self._start_pass)]
         for index, (instance, site) in enumerate(zip(self.instances, sites, strict=True)):
             instance.site_index, instance.site_count = index, len(sites)
+            instance._shared_switch = noise._shared_switch
             module = backbone.get_submodule(site.path)
             self._handles.append(
                 module.register_forward_pre_hook(partial(self._before, index, backbone))
                 if site.before
                 else module.register_forward_hook(partial(self._after, index, backbone))
             )
+        self._handles.append(backbone.register_forward_hook(self._end_pass, always_call=True))
+        self._settings = {k: v for k, v in vars(noise).items() if k[0] != "_" and k != "training"}
 
     @property
     def instances(self) -> list[Noise]:
@@ -70,6 +72,35 @@ class Injection(nn.Module):
         for handle in self._handles:
             handle.remove()
 
+    def _directly(self, noise: Noise, features: torch.Tensor) -> torch.Tensor:
+        """In a user's own code, what they assign to the first instance holds for every site."""
+        first, *others = self.instances
+        for name, value in self._settings.items():
+            if getattr(first, name) is not value:
+                for other in others:
+                    setattr(other, name, getattr(first, name))
+        noisy = noise(features)
+        # What an instance assigns to itself stays its own.
+        self._settings = {name: getattr(first, name) for name in self._settings}
+        return noisy
+
+    def _start_pass(self, *_: object) -> None:
+        self._reached = set()
+
+    def _end_pass(self, *_: object) -> None:
+        self._reached = None
+
+    def _refuse_second_call(self, index: int, device: torch.device) -> None:
+        if (reached := self._reached) is None:
+            return
+        if (index, device) in reached:  # DataParallel runs a pass on each device at once
+            raise UserError(
+                f"the model computes {self._sites[index]} more than once in a forward pass, so it "
+                "is no single site. Name the block around it or a module that is called once, or "
+                "give each use a module of its own."
+            )
+        reached.add((index, device))
+
     def _before(self, index: int, backbone: nn.Module, module: nn.Module, inputs: Any) -> Any:
         return self._perturb(index, backbone, module, inputs[0]), *inputs[1:]
 
@@ -81,6 +112,8 @@ class Injection(nn.Module):
     def _perturb(self, index: int, backbone: nn.Module, module: nn.Module, features: Any) -> Any:
         if self._delivery is None:
             return features
+        if isinstance(features, torch.Tensor):
+            self._refuse_second_call(index, features.device)
         noise = self.instances[index]
         noise.train(backbone.training if self._noise_training is None else self._noise_training)
         noisy = apply_to_map(partial(self._delivery, noise), features, module, backbone)
@@ -91,6 +124,7 @@ class Injection(nn.Module):
 def inject(model: nn.Module, noise: Noise, stage: str = "late") -> Injection:
     """Put `noise` into `model`, in place. It follows the model's train and eval modes.
 
+    What is assigned to `noise` later, such as its `strength` or `progress`, holds for every site.
     The model's state_dict keeps its keys. The result's `remove()` takes the noise out, and its
     `parameters()` are the method's own, which exist after the first forward pass.
     """

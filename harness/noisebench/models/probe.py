@@ -13,12 +13,16 @@ from noisebench.models.injection import Injection
 from noisebench.models.sites import Site
 from noisebench.noise import Noise
 from noisebench.seeding import seed_everything
+from noisebench.suite.specs import SMALL_RESNET
 
 IMAGES = 3
 # A method may act on only some calls.
 TRIES = 16
 # Relative to the logits. Rounding alone gives about 1e-6.
 SMALLEST_CHANGE = 3e-5
+ONE_BY_ONE_REMEDY = (
+    f"Choose an earlier stage, a larger `image_size`, or a model for small images: {SMALL_RESNET}."
+)
 
 
 class SiteProbe:
@@ -82,14 +86,27 @@ class SiteProbe:
                 "any positive factor on a token, and after a ViT's last block only the class "
                 "token is read. Choose another stage, such as `late`."
             )
-        if training and type(injection.instances[0]).loss is not Noise.loss:
+        if training and injection.instances[0].overrides("loss", "training_loss"):
             return  # it acts through the loss alone
         height, width = shapes[0][2:]
-        remedy = "Choose an earlier stage, or a larger `image_size`." if height * width == 1 else ""
-        raise UserError(
-            f"it leaves the {height}x{width} map at {site} unchanged. "
-            + (remedy or "Check its strength and options.")
-        )
+        remedy = ONE_BY_ONE_REMEDY if height * width == 1 else "Check its strength and options."
+        raise UserError(f"it leaves the {height}x{width} map at {site} unchanged. {remedy}")
+
+
+@torch.no_grad()
+def map_shapes(backbone: nn.Module, size: int, sites: Sequence[Site]) -> dict[Site, torch.Size]:
+    """Return the (channels, height, width) that a method sees at each site."""
+    shapes = {}
+
+    def record(noise: Noise, features: torch.Tensor) -> torch.Tensor:
+        shapes[sites[noise.site_index]] = features.shape[1:]
+        return features
+
+    injection = Injection(backbone, Noise(0), sites)
+    with injection.using(record):
+        backbone.eval()(torch.zeros(2, 3, size, size))
+    injection.remove()
+    return shapes
 
 
 def _condition(backbone: nn.Module, images: torch.Tensor) -> None:

@@ -35,6 +35,10 @@ def find_sites(backbone: nn.Module, stage: str, named: Mapping[str, str] = {}) -
             continue
         pattern = named.get(part, part)
         matches = [Site(path) for path in paths if _matches(path, pattern)]
+        if not matches:  # `named_modules` lists a shared module under its first path only
+            aliases = backbone.named_modules(remove_duplicate=False)
+            shared = {module for path, module in aliases if path and _matches(path, pattern)}
+            matches = [Site(path) for path in paths if backbone.get_submodule(path) in shared]
         if not matches and pattern in STAGES:
             raise UserError(
                 f"the model does not say where stage '{part}' is. Name a module instead, or add "

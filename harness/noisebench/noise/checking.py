@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from noisebench.errors import UserError
 from noisebench.noise.method import Method, built_in_methods, load_method, methods_of
 from noisebench.noise.probing import SEEDS, Probe, activations, call
 from noisebench.noise.registry import PLUGINS, discover, find_method
+from noisebench.seeding import seed_everything
 from noisebench.sources.reading import read_source
 
 USUAL = (8, 16, 7, 7)
@@ -162,6 +163,8 @@ def _acts(probe: Probe) -> None:
     features = activations(*USUAL)
     noise = probe.build(features)
     changed = any(not torch.equal(call(noise, features, seed), features) for seed in range(256))
+    if not changed and noise.overrides("loss", "training_loss"):
+        raise _Skipped("It acts through the loss alone.")
     _require(changed, "The output was the input in each of 256 calls.")
 
 
@@ -185,15 +188,37 @@ def _makes_parameters_early(probe: Probe) -> None:
 
 def _has_usable_loss(probe: Probe) -> None:
     features = activations(*USUAL).requires_grad_()
-    indices = torch.arange(len(features))
-    for labels in (indices, 0.9 * torch.eye(USUAL[1])[indices] + 0.1 / USUAL[1]):
+    for labels in _both_kinds_of_labels():
         noise = probe.build(features)
         for seed in SEEDS:
             logits = call(noise, features, seed).mean((2, 3))
-            loss = noise.loss(logits, labels, cross_entropy)
-            _require(isinstance(loss, Tensor) and loss.ndim == 0, "It is not a scalar tensor.")
-            _require(loss.isfinite(), "It is NaN or infinite.")
-            loss.backward()
+            _require_loss(noise.loss(logits, labels, cross_entropy))
+
+
+def _has_usable_training_loss(probe: Probe) -> None:
+    if not probe.method.noise.overrides("training_loss"):
+        return
+    batch, channels = USUAL[:2]
+    images = activations(batch, 3, *USUAL[2:])
+    for labels in _both_kinds_of_labels():
+        noise = probe.build(activations(*USUAL))
+        stem, pool = nn.Conv2d(3, channels, 1), nn.AdaptiveAvgPool2d(1)
+        model = nn.Sequential(stem, noise, pool, nn.Flatten(), nn.Linear(channels, channels))
+        for seed in SEEDS:
+            seed_everything(seed)
+            _require_loss(noise.training_loss(model, images.clone(), labels, cross_entropy))
+        _require(stem.weight.grad is not None, "No gradient reaches the model.")
+
+
+def _both_kinds_of_labels() -> tuple[Tensor, Tensor]:
+    indices = torch.arange(USUAL[0])
+    return indices, 0.9 * torch.eye(USUAL[1])[indices] + 0.1 / USUAL[1]
+
+
+def _require_loss(loss: Tensor) -> None:
+    _require(isinstance(loss, Tensor) and loss.ndim == 0, "It is not a scalar tensor.")
+    _require(loss.isfinite(), "It is NaN or infinite.")
+    loss.backward()
 
 
 def _runs_from_snapshot(probe: Probe) -> None:
@@ -275,6 +300,11 @@ RULES: list[tuple[str, Callable[[Probe], None], str]] = [
         "loss",
         _has_usable_loss,
         "Return a scalar made with `criterion`. `labels` may be indices or probabilities.",
+    ),
+    (
+        "training_loss",
+        _has_usable_training_loss,
+        "Return a scalar made from `model(images)`. `labels` may be indices or probabilities.",
     ),
     (
         "runs from its snapshot",

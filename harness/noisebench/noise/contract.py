@@ -3,7 +3,8 @@
 import math
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, TypeVar
@@ -14,6 +15,13 @@ from torch import Tensor, nn
 from noisebench.errors import UserError
 
 Criterion = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass
+class Switch:
+    """All sites of one method share this, so that `off` reaches them all."""
+
+    on: bool = True
 
 
 class Noise(nn.Module):
@@ -37,22 +45,48 @@ class Noise(nn.Module):
         self.site_count = 1
         self.active: Literal["train", "test", "both"] = "train"
         self._prepared = False
+        self._shared_switch = Switch()
 
     def setup(self, channels: int, height: int, width: int) -> None:
         """Create learnable parameters. Called once, before the optimiser is built."""
 
     def perturb(self, features: Tensor) -> Tensor:
         """Noisy features of the same shape, dtype and device. Leave `features` as it is."""
+        if self.overrides("loss", "training_loss"):
+            return features
         raise NotImplementedError(f"{type(self).__name__} needs a method perturb(self, features).")
 
     def loss(self, logits: Tensor, labels: Tensor, criterion: Criterion) -> Tensor:
-        """The training loss. `labels` are class indices, or rows of class probabilities."""
+        """Return the classification loss. It is called once for each site, each through the
+        `criterion` of the one before. `labels` are class indices, or rows of probabilities."""
         return criterion(logits, labels)
+
+    def training_loss(
+        self, model: nn.Module, images: Tensor, labels: Tensor, criterion: Criterion
+    ) -> Tensor:
+        """Return a batch's whole loss. It is called once, however many sites there are, and each
+        call of `model` draws new noise."""
+        return criterion(model(images), labels)
+
+    @contextmanager
+    def off(self) -> Iterator[None]:
+        """Inside this block, no site adds noise."""
+        switch = self._shared_switch
+        before, switch.on = switch.on, False
+        try:
+            yield
+        finally:
+            switch.on = before
+
+    @classmethod
+    def overrides(cls, *hooks: str) -> bool:
+        """Return whether the class has its own version of any of these methods."""
+        return any(getattr(cls, hook) is not getattr(Noise, hook) for hook in hooks)
 
     @property
     def is_on(self) -> bool:
         mode = "train" if self.training else "test"
-        return self.active in (mode, "both") and self.strength != 0
+        return self.active in (mode, "both") and self.strength != 0 and self._shared_switch.on
 
     def prepare(self, features: Tensor) -> None:
         """Call `setup` for features like these, the first time only."""

@@ -22,8 +22,11 @@ from noisebench.pipeline.settings import Setting
 from noisebench.seeding import seed_everything
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry
+from noisebench.suite.specs import PLAIN_ALGORITHM
 from noisebench.training.algorithms import find_algorithm
 from noisebench.training.algorithms.base import Problem
+
+VERSION = 2  # raise it when a check gets stricter, so that remembered passes no longer count
 
 
 def check_before_training(
@@ -36,7 +39,11 @@ def check_before_training(
     spec = model.spec
 
     def once(check: Callable[[], object], *subject: object) -> None:
-        passed = cache_folder() / "checks" / digest(versions.TRAINING, spec.model_dump(), subject)
+        passed = (
+            cache_folder()
+            / "checks"
+            / digest(VERSION, versions.TRAINING, spec.model_dump(), subject)
+        )
         if not passed.exists():
             check()
             write_text(passed, "")
@@ -95,6 +102,7 @@ def check_before_training(
             where = f"'{setting.entry.row}' at stage '{setting.noise.stage}' of {spec.name}"
             raise UserError(f"{where}: {error}") from None
 
+    _check_training_losses(settings, algorithms)
     once(probe, "model")
     if spec.pretrained:
         once(check_published_weights, "weights")
@@ -108,3 +116,17 @@ def check_before_training(
             strength = max(setting.noise.strength, setting.method.default_strength)
             subject = setting.noise.model_dump(exclude={"strength"})
             once(partial(check_setting, setting, strength), subject, setting.entry.active)
+
+
+def _check_training_losses(
+    settings: Sequence[Setting], algorithms: Sequence[AlgorithmEntry]
+) -> None:
+    adapting = [entry.name for entry in algorithms if entry.name != PLAIN_ALGORITHM]
+    for setting in settings:
+        own_loss = setting.method.noise.overrides("training_loss")
+        if adapting and own_loss and setting.entry.active != "test":
+            raise UserError(
+                f"'{setting.entry.row}' has a `training_loss`, and '{adapting[0]}' has its own "
+                f"forward pass and loss too. Use it with `{PLAIN_ALGORITHM}`, or write the "
+                "method's term in `loss`, which works with every algorithm."
+            )

@@ -12,6 +12,8 @@ import torch
 from noisebench.data import fetch
 from noisebench.models import published
 from noisebench.models.backbones import build_backbone
+from noisebench.models.probe import map_shapes
+from noisebench.models.sites import find_sites
 from noisebench.pipeline.backlog import (
     Unfinished,
     find_unfinished,
@@ -44,6 +46,8 @@ class Forecast:
     corrupted_bytes: int = 0
     result_bytes: int = 0
     seconds: float | None = None
+    # For each model and image size, the (channels, height, width) at each stage's sites.
+    maps: dict[tuple[str, int], dict[str, list[torch.Size]]] = field(default_factory=dict)
 
     def runs_of(self, name: str) -> set[str] | None:
         if name in self.resolved:
@@ -62,6 +66,7 @@ def make_forecast(request: Request, timed: bool) -> Forecast:
             if _note_missing(file, forecast):
                 continue
             forecast.resolved[file.name] = resolve(file, request, snapshots)
+        _note_maps(forecast, snapshots)
         forecast.unfinished = find_unfinished(list(forecast.resolved.values()), request.results)
         generations = missing_generations(forecast.unfinished).values()
         forecast.corrupted_sets = len(generations)
@@ -84,6 +89,20 @@ def _note_missing(file: SuiteFile, forecast: Forecast) -> bool:
         forecast.missing_weights.add(file.suite.model)
         return True
     return bool(data)
+
+
+def _note_maps(forecast: Forecast, snapshots: Path) -> None:
+    for resolved in forecast.resolved.values():
+        model, trials = resolved.benchmark.model, resolved.benchmark.trials
+        size = model.preprocessing.size
+        known = forecast.maps.setdefault((model.name, size), {})
+        parts = (part for trial in trials if trial.stage for part in trial.stage.split("+"))
+        names = {f"{p} ({model.sites[p]})" if p in model.sites else p: p for p in parts}
+        if names.keys() - known.keys():
+            backbone = build_backbone(model, snapshots)
+            sites = {name: find_sites(backbone, part, model.sites) for name, part in names.items()}
+            shapes = map_shapes(backbone, size, list(set().union(*sites.values())))
+            known |= {name: [shapes[site] for site in found] for name, found in sites.items()}
 
 
 def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:

@@ -13,6 +13,7 @@ from noisebench.hashing import derive_seed
 from noisebench.models.backbones import build_backbone
 from noisebench.models.deliveries import method_code, together
 from noisebench.models.injection import Delivery, Injection
+from noisebench.models.passes import SeededPasses
 from noisebench.models.sites import find_sites
 from noisebench.noise import Criterion, Noise, load_method
 from noisebench.seeding import CPU, seed_everything
@@ -103,11 +104,24 @@ class Network(nn.Module):
         )
         # The last site mixed last, so its view of the labels is the innermost.
         for noise in reversed(self.noises):
-            if type(noise).loss is not Noise.loss and noise.strength:
+            if noise.overrides("loss") and noise.strength:
                 criterion = partial(_method_loss, noise, criterion, seed)
+        if self.noises and self.noises[0].overrides("training_loss") and self.noises[0].is_on:
+            return self._training_loss(self.noises[0], batch, criterion, seed)
         seed_everything(seed, self.device)
         with self.noise(together(seed, labelled=len(batch.labels))):
             return self.algorithm.loss(batch, criterion)
+
+    def _training_loss(
+        self, noise: Noise, batch: Batch, criterion: Criterion, seed: int
+    ) -> torch.Tensor:
+        assert self.injection
+        model = SeededPasses(self.algorithm.backbone, self.injection, seed)
+        with method_code(derive_seed("training loss", seed), self.device):
+            loss = noise.training_loss(model, batch.images, batch.labels, criterion)
+            if not (isinstance(loss, torch.Tensor) and loss.ndim == 0 and loss.requires_grad):
+                raise TypeError("training_loss must return a scalar tensor with a gradient")
+        return loss
 
     def weights(self) -> dict[str, torch.Tensor]:
         return {
