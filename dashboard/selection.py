@@ -9,7 +9,7 @@ from dashboard.blocks import Controls, Heading, Listing, as_is
 from dashboard.library import Library
 from dashboard.palette import Palette
 from noisebench.reporting.rendering import Table
-from noisebench.reporting.tables import view_title
+from noisebench.reporting.tables import overlap_notes, view_title
 from noisebench.results.leaderboard import available_metrics, labels_of
 from noisebench.results.summaries import METRICS, View, is_adaptation
 from noisebench.suite.specs import BASELINE
@@ -86,6 +86,8 @@ class Selection:
             "Seeds": str(len(benchmark.seeds)),
             "Trials finished": f"{self.statuses.get('ok', 0):,} of {len(benchmark.trials):,}",
         }
+        if overlaps := overlap_notes(benchmark):
+            facts["Copies"] = " ".join(overlaps)
         return Heading(self.library.names[self.results.title], benchmark.description, facts)
 
     @property

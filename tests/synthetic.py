@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 from noisebench.hashing import derive_seed, digest
 from noisebench.results.aggregate import aggregate, write_benchmark
-from noisebench.results.runs import EvalRecord, Provenance, RunFolder, RunRecord
+from noisebench.results.runs import EvalRecord, Failure, Provenance, RunFolder, RunRecord
 from noisebench.results.scores import update_scores
 from noisebench.results.stores import CURVES, PREDICTIONS, write_record, write_table
 from noisebench.suite import specs
@@ -55,6 +55,9 @@ class Entry:
     # By seed or by (seed, target): diverged, failed or pending.
     outcomes: dict = field(default_factory=dict)
     cause: str = "the loss became NaN at step 7"
+    fails_on: dict = field(default_factory=dict)  # by seed, a further test set or a corruption
+    temperature: float | None = None  # by default, one that all but undoes `sharpness`
+    threads: int = 1
 
     def trial(self, seed, source, target):
         noisy = self.method != "none"
@@ -191,7 +194,7 @@ def predictions_table(logits, condition, checkpoint="best", batching="alone", te
     return pa.table(columns, PREDICTIONS)
 
 
-def write_run_record(folder, benchmark, trial, status="ok", cause=None):
+def write_run_record(folder, benchmark, trial, status="ok", cause=None, threads=1):
     spec = specs.RunSpec(
         version=1,
         model=benchmark.model,
@@ -202,7 +205,8 @@ def write_run_record(folder, benchmark, trial, status="ok", cause=None):
         train=None,
         validation=None,
     )
-    record = RunRecord(spec=spec, status=status, cause=cause, provenance=PROVENANCE)
+    provenance = PROVENANCE.model_copy(update={"threads": threads})
+    record = RunRecord(spec=spec, status=status, cause=cause, provenance=provenance)
     write_record(folder.record_file, record)
 
 
@@ -225,7 +229,8 @@ def write_trial(results, benchmark, entry, trial):
     status = entry.outcomes.get((trial.seed, trial.target)) or entry.outcomes.get(trial.seed, "ok")
     if status == "pending":
         return
-    write_run_record(folder, benchmark, trial, status, None if status == "ok" else entry.cause)
+    cause = None if status == "ok" else entry.cause
+    write_run_record(folder, benchmark, trial, status, cause, entry.threads)
     if status != "ok":
         return
     curves = [
@@ -236,7 +241,13 @@ def write_trial(results, benchmark, entry, trial):
 
     conditions, ranked = benchmark.conditions_of(trial), benchmark.ranked_checkpoint
     scaled = any(each.split == "validation" for each in conditions)
-    temperature = entry.sharpness if scaled else None
+    temperature = (entry.temperature or 1.000001 * entry.sharpness) if scaled else None
+    failures = {
+        each.key: Failure(status="diverged", cause=entry.cause)
+        for each in conditions
+        if entry.fails_on.get(trial.seed) in (each.split, each.corruption)
+    }
+    conditions = [each for each in conditions if each.key not in failures]
     for condition in conditions:
         clean = condition.origin == "clean"
         ways = [(each, "alone") for each in ({ranked, "last"} if clean else {ranked})]
@@ -251,6 +262,7 @@ def write_trial(results, benchmark, entry, trial):
         folder,
         trial,
         conditions=[each.key for each in conditions],
+        failures=failures,
         temperatures=dict.fromkeys({ranked, "last"}, temperature) if scaled else {},
         batch_dependent=bool(entry.leak),
         injected_energy=0.34 * trial.strength**2,

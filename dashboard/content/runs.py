@@ -10,9 +10,10 @@ from dashboard.charts import curves
 from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.reporting.rendering import Column, Table
-from noisebench.results.stores import read_table
+from noisebench.results import stores
 
 CURVES = {
+    "validation_nll_scaled": "Validation NLL scaled",
     "validation_nll": "Validation NLL",
     "validation_top1": "Validation Top-1",
     "validation_ece": "Validation ECE",
@@ -51,7 +52,7 @@ def blocks(selection: Selection) -> Blocks:
 
 def _curves(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
     frames = [
-        read_table(path).to_pandas().assign(name=name, label=label)
+        stores.read_table(path, stores.CURVES).to_pandas().assign(name=name, label=label)
         for trial, name, label in rows[["trial", "name", "label"]].itertuples(index=False)
         if (path := selection.results.run_folder(trial).curves_file).exists()
     ]

@@ -14,13 +14,10 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
 from noisebench.results.summaries import View, reliability
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
+from tests.results.reading import by_label, cells
 from tests.synthetic import CLASSES, Entry, labels_for, make_logits
 
 TASKS = [("photo", "art"), ("art", "photo")]
-
-
-def by_label(rows):
-    return rows.set_index("label")
 
 
 def ranked(results, split="test", **where):
@@ -29,11 +26,6 @@ def ranked(results, split="test", **where):
     for name, value in ({"corruption": "none", "batching": "alone"} | where).items():
         rows = rows[rows[name] == value]
     return rows
-
-
-def cells(board, name, **options):
-    [table] = [each for each in benchmark_tables(board, **options) if each.name == name]
-    return pd.DataFrame({column.header: column.cells for column in table.columns}), table
 
 
 @pytest.mark.parametrize("by", [None, "top1"])
@@ -105,7 +97,6 @@ def test_rule_6_verdicts_follow_holm_over_every_method(demo):
         "gch": "better",
         "salt_and_pepper": "worse",
         "linear_transform_optimal": "unclear",
-        "gaussian_correlated": "unclear",
         "dropout": "unclear",
     }
     assert rows.loc["linear_transform_optimal", "p"] < 0.05
@@ -160,7 +151,9 @@ def test_rule_7_a_disguised_temperature_wins_nothing(load):
 
 
 def test_rule_7_a_collapsed_setting_is_never_best(load):
-    results = load([Entry(), Entry("gch", 0.1), Entry("gch", 4), Entry("dead", 4)], seeds=(0,))
+    results = load(
+        [Entry(), Entry("gch", 0.1), Entry("gch", 4), Entry("dead", 4)], seeds=(0,), images=1000
+    )
     rows = results.metrics
     rows["top1"] = rows["strength"].map({0: 0.8, 0.1: 0.73, 4: 0.71})
     rows["ece"] = rows["strength"].map({0: 0.2, 0.1: 0.1, 4: 0.001})
@@ -203,8 +196,8 @@ def test_rule_10_tables_show_lost_seeds_and_their_cause(load):
     board = Leaderboard(load([broken, Entry(), Entry("gch", skill=3, outcomes={1: "diverged"})]))
     shown, _ = cells(board, "test", bootstrap=True, settings=True)
     assert shown[["#", "Method", "Seeds"]].values.tolist() == [
-        ["1", "gch (incomplete)", "2/3"],
-        ["2", "none", "3"],
+        ["1", "none", "3"],
+        ["-", "gch (incomplete)", "2/3"],
         ["-", "broken (incomplete)", "0/3"],
     ]
     assert cells(board, "unfinished")[0]["Cause"].tolist() == [

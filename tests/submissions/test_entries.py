@@ -72,6 +72,19 @@ def test_an_edited_store(accepted, store, column, edit, cause, message):
     assert message in faults()[cause]
 
 
+def test_a_failed_corruption_verifies_in_a_bundle_and_its_entry(own_copy):
+    def fail(record, trial):
+        if trial.method == "wobble" and trial.seed == 1:
+            failure = {"status": "failed", "cause": "no file /home/someone/table.npy"}
+            record["failures"] = {record["conditions"].pop(): failure}
+
+    forge(evaluation=fail)
+    verify(own_copy, "small", accept=True)
+    assert not faults()
+    failed = load_benchmarks([ENTRY])[0].metrics.query("status != 'ok'")
+    assert failed[["corruption", "cause"]].values.tolist() == [["contrast", "no file table.npy"]]
+
+
 def test_a_suite_that_has_changed_since(accepted):
     Path("small.yaml").write_text(Path("small.yaml").read_text().replace("epochs: 1", "epochs: 2"))
     assert faults() == {"recipe": "its recipe: epochs is 1, where the suite has 2."}

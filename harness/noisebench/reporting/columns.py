@@ -3,7 +3,7 @@
 import pandas as pd
 
 from noisebench.reporting.rendering import Column
-from noisebench.results.leaderboard import MARKS, Leaderboard
+from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.settings import COLLAPSE
 from noisebench.results.summaries import METRICS, is_adaptation
 
@@ -14,12 +14,21 @@ MARK_NAMES = {
     "batch_dependent": "batch-dependent",
     "incomplete": "incomplete",
     "changed_recipe": "changed recipe",
+    "unscaled": "unscaled",
+    "majority_class": "majority class",
+    "other_setup": "other setup",
 }
 MARK_MEANINGS = {
     "collapsed": f"its validation Top-1 is under {COLLAPSE} of the baseline's, so it has no rank.",
     "batch_dependent": "other images in a batch move its predictions, so it is ranked on "
     "images scored alone. The batch audit shows by how much.",
-    "incomplete": "some of its seeds diverged, failed or have not finished.",
+    "incomplete": "some of its runs diverged, failed or have not finished. It has no rank, and no "
+    "comparison with it has a verdict.",
+    "unscaled": "on some seeds the temperature fit ran to a bound, as it does when no validation "
+    "image is wrong. Their scaled values are the raw ones.",
+    "majority_class": "its Top-1 is no better than always predicting the commonest class.",
+    "other_setup": "it was trained on another device, or with other threads, precision or "
+    "libraries, than its baseline. Rounding then differs, so its seeds are not exactly paired.",
     "changed_recipe": "it was not trained with the benchmark's recipe.",
 }
 
@@ -48,8 +57,8 @@ def text(rows: pd.DataFrame, name: str, header: str, key: bool = False) -> Colum
 def names(board: Leaderboard, rows: pd.DataFrame, settings: bool = False) -> list[Column]:
     """What each row is. The setting is part of that wherever a label may have several rows."""
     labels = []
-    for label, *flags in rows[["label", *MARKS]].itertuples(index=False):
-        marks = [MARK_NAMES[mark] for mark, flag in zip(MARKS, flags, strict=True) if flag]
+    for label, flags in zip(rows["label"], _flags(rows).to_dict("records"), strict=True):
+        marks = [MARK_NAMES[str(mark)] for mark, flag in flags.items() if flag]
         labels.append(f"{label} ({', '.join(marks)})" if marks else label)
     columns = [Column("Method", labels, figure=False, key=True)]
     if is_adaptation(board.benchmark):
@@ -84,4 +93,24 @@ def difference(rows: pd.DataFrame, metric: str) -> list[Column]:
 
 
 def mark_notes(rows: pd.DataFrame) -> list[str]:
-    return [f"{MARK_NAMES[mark]}: {MARK_MEANINGS[mark]}" for mark in MARKS if rows[mark].any()]
+    flags = _flags(rows)
+    notes = [
+        f"{MARK_NAMES[mark]}: {MARK_MEANINGS[mark]}" for mark in MARK_NAMES if flags[mark].any()
+    ]
+    if flags["other_setup"].any():
+        setups = rows[["label", "other_setup"]].dropna().drop_duplicates().to_numpy()
+        notes += [f"The setup of {label}: {changes}." for label, changes in setups]
+    return notes
+
+
+def causes(unfinished: pd.DataFrame) -> list[str]:
+    return [
+        f"seed {row['struck_seeds'].strip('[]')} {row['status']}"
+        + (f" on {row['conditions']}" if row["conditions"] else "")
+        + f": {row['cause']}"
+        for row in unfinished.to_dict("records")
+    ]
+
+
+def _flags(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.reindex(columns=list(MARK_NAMES)).astype(object).fillna(False).astype(bool)

@@ -16,8 +16,10 @@ from noisebench.results.summaries import (
     conditions_in,
     has_mce,
     is_adaptation,
+    is_imbalanced,
     scored_views,
 )
+from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Benchmark
 
 DIFFERENCE_NOTE = (
     "Δ is the method less the baseline, paired by seed. A verdict follows Holm's correction over "
@@ -59,6 +61,11 @@ def ranking_table(board: Leaderboard, view: View = TEST) -> Table:
         shown += columns.difference(rows, metric)
         notes.append(DIFFERENCE_NOTE)
         title += f", against {board.against}"
+    if view == TEST:
+        notes += overlap_notes(board.benchmark)
+    else:
+        failed = board.unfinished(view).query("chosen")
+        notes += map("{}, {}".format, failed["label"], columns.causes(failed))
     return _table(board, _view_name(view), title, shown, rows, [*notes, *_view_notes(view)])
 
 
@@ -173,9 +180,7 @@ def corruptions_table(board: Leaderboard, view: View) -> Table:
 def unfinished_table(board: Leaderboard) -> Table:
     rows = board.unfinished()
     shown = columns.names(board, rows.assign(incomplete=False), settings=True)
-    struck = zip(rows["struck_seeds"], rows["status"], rows["cause"], strict=True)
-    causes = [f"seed {seeds.strip('[]')} {status}: {cause}" for seeds, status, cause in struck]
-    shown.append(Column("Cause", causes, figure=False))
+    shown.append(Column("Cause", columns.causes(rows), figure=False))
     return _table(board, "unfinished", "runs without figures", shown, rows, [])
 
 
@@ -205,11 +210,29 @@ def _view_notes(view: View) -> list[str]:
     return notes
 
 
+def overlap_notes(benchmark: Benchmark) -> list[str]:
+    return [
+        f"{each.images:,} image(s) of {each.split} have an exact copy in {each.other}."
+        for each in benchmark.dataset.overlaps
+    ]
+
+
 def _choice(board: Leaderboard) -> str:
     if not board.selects:
+        dataset = board.benchmark.dataset
+        splits = [dataset.splits.get(VALIDATION.split)]
+        splits += [
+            dataset.domains[task.source].validation
+            for task in board.benchmark.tasks
+            if task.source in dataset.domains
+        ]
+        images = min((split.n for split in splits if split), default=0)
+        reason = "There is no validation data that the weights have not seen"
+        if 0 < images < MIN_VALIDATION_IMAGES:
+            reason = f"Validation has only {images} of the {MIN_VALIDATION_IMAGES} images it needs"
         return (
-            "There is no validation data, so nothing is selected or scaled, and each setting has "
-            "a row."
+            f"{reason}, so nothing is selected, scaled or marked as collapsed, and each setting "
+            "has a row."
         )
     data = "source validation data" if is_adaptation(board.benchmark) else "validation data"
     metric = METRICS[board.metric_for(VALIDATION)].title
@@ -221,6 +244,8 @@ def _choice(board: Leaderboard) -> str:
 
 def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
     metrics = [board.benchmark.dataset.score, "nll_scaled", "nll", "ece_scaled", "ece"]
+    if is_imbalanced(board.results, view):
+        metrics.insert(1, "mean_class_accuracy")
     if has_mce(board.benchmark, view):
         metrics.insert(1, "mce")
     if not board.selects:

@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 import pyarrow as pa
 
 from noisebench.hashing import digest
-from noisebench.results.runs import EvalRecord, RunFolder
+from noisebench.results.naming import name_condition
+from noisebench.results.runs import Failure, Provenance, RunFolder
 from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, FIGURES, KEY, SCORES
 from noisebench.results.stores import read_record, read_table, write_record, write_table
 from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition, Trial
@@ -39,7 +40,7 @@ METRICS_SCHEMA = pa.schema(
         ("test_samples", pa.int64()),
         *_text("recipe_changes", "cause"),
         ("temperature", pa.float64()),
-        *_text("setting", "trial"),
+        *_text("setting", "trial", "provenance"),
     ]
 )
 ROW_KEY = ("trial", "split", "corruption", "severity", "origin", "checkpoint", "batching")
@@ -49,18 +50,27 @@ STORES = {
     "reliability": pa.schema([*_KEY_FIELDS, *BIN_FIELDS]),
     "classes": pa.schema([*_KEY_FIELDS, *CLASS_FIELDS]),
 }
-_CONDITION_COLUMNS = ("split", "corruption", "severity", "origin")
+# The columns that vary within a trial, apart from its scores.
+_ROW_COLUMNS = (*ROW_KEY[1:], "temperature", "status", "cause")
 _NO_SCORES = pa.table([pa.nulls(1, field.type) for field in SCORES], SCORES)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A trial without figures."""
+    """A trial without metrics, or without those of some further conditions."""
 
     trial: Trial
     status: Unfinished
     cause: str
     log: Path
+
+
+@dataclass(frozen=True)
+class _TrialRows:
+    shared: dict[str, Any]  # columns with one value for the whole trial
+    scores: pa.Table
+    rows: list[tuple[Any, ...]]  # _ROW_COLUMNS, for each row of `scores`
+    problem: Problem | None
 
 
 def benchmark_folder(results: Path, name: str) -> Path:
@@ -119,31 +129,26 @@ def trials_by_id(benchmark: Benchmark) -> dict[str, Trial]:
 def collect(
     results: Path, benchmark: Benchmark, trials: Mapping[str, Trial]
 ) -> tuple[dict[str, pa.Table], list[Problem]]:
-    """The rows that each store has for `trials`. An unfinished one has a row without figures."""
+    """The rows that each store has for `trials`. What is unfinished has a row without metrics."""
     ranked = benchmark.ranked_checkpoint
     problems, scores, described = [], [SCORES.empty_table()], []
     owners: list[int] = []
     varying: list[tuple[Any, ...]] = []
     for owner, (trial_id, trial) in enumerate(trials.items()):
-        outcome = _read_trial(results, trial, benchmark.conditions_of(trial), ranked)
-        columns = describe_trial(benchmark, trial_id, trial)
-        if isinstance(outcome, Problem):
-            problems.append(outcome)
-            columns |= {"status": outcome.status, "cause": outcome.cause}
-            table, rows = _NO_SCORES, [("test", "none", 0, "clean", ranked, "alone", None)]
-        else:
-            record, table, rows = outcome
-            audit = record.model_dump(include={"injected_energy", "output_kl", "batch_dependent"})
-            columns |= {"status": "ok", **audit}
-        described.append(columns)
-        scores.append(table)
-        varying += rows
-        owners += [owner] * len(rows)
+        found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked)
+        if isinstance(found, Problem):
+            row = ("test", "none", 0, "clean", ranked, "alone", None, found.status, found.cause)
+            found = _TrialRows({}, _NO_SCORES, [row], found)
+        problems += [found.problem] if found.problem else []
+        described.append(describe_trial(benchmark, trial_id, trial) | found.shared)
+        scores.append(found.scores)
+        varying += found.rows
+        owners += [owner] * len(found.rows)
 
     merged = pa.concat_tables(scores).combine_chunks()
     by_trial = pa.Table.from_pylist(described, METRICS_SCHEMA).take(pa.array(owners, pa.int64()))
     arrays = {name: table[name] for table in (by_trial, merged) for name in table.column_names}
-    for place, name in enumerate((*_CONDITION_COLUMNS, "checkpoint", "batching", "temperature")):
+    for place, name in enumerate(_ROW_COLUMNS):
         arrays[name] = pa.array([row[place] for row in varying], METRICS_SCHEMA.field(name).type)
     stores = {
         store: pa.table([arrays[name] for name in schema.names], schema)
@@ -167,8 +172,8 @@ def describe_trial(benchmark: Benchmark, trial_id: str, trial: Trial) -> dict[st
 
 def _read_trial(
     results: Path, trial: Trial, conditions: Collection[Condition], ranked: Checkpoint
-) -> Problem | tuple[EvalRecord, pa.Table, list[tuple[Any, ...]]]:
-    """A trial's record, the scores that the benchmark wants of it, and what each one is of."""
+) -> Problem | _TrialRows:
+    """The rows that the benchmark wants of a trial, or why it has none."""
     folder = RunFolder(results, trial.run_id)
     run, log = folder.record(), folder.log_file("train")
     if run is None:
@@ -181,33 +186,50 @@ def _read_trial(
     if record is None or not folder.scores_file(trial.eval_id).exists():
         return Problem(trial, "pending", "evaluation has not finished", log)
 
-    scores = read_table(folder.scores_file(trial.eval_id))
+    scores = read_table(folder.scores_file(trial.eval_id), SCORES)
     keys = zip(*(scores[name].to_pylist() for name in KEY), strict=True)
     places = {key: place for place, key in enumerate(keys)}
-    finished = set(record.conditions)
-    missing = sum(
-        each.key not in finished or (each.key, ranked, "alone") not in places for each in conditions
-    )
-    if missing:
+    finished = {key for key in record.conditions if (key, ranked, "alone") in places}
+    if missing := len({each.key for each in conditions} - finished - record.failures.keys()):
         cause = f"{missing} of {len(conditions)} conditions have not been evaluated"
         return Problem(trial, "pending", cause, log)
 
     sizes = scores["n"].to_pylist()
-    taken, rows = [], []
+    taken: list[int | None] = []
+    rows: list[tuple[Any, ...]] = []
+    problem = None
     for condition in conditions:
         about = (condition.split, condition.corruption, condition.severity, condition.origin)
-        for checkpoint, batching in ways_of_scoring(condition, ranked):
-            if (place := places.get((condition.key, checkpoint, batching))) is None:
-                continue
-            if sizes[place] != condition.data.n:
-                cause = (
-                    f"{sizes[place]} predictions for the {condition.data.n} images of "
-                    f"{condition.split} ({condition.corruption}, severity {condition.severity})"
-                )
-                return Problem(trial, "failed", cause, log)
-            taken.append(place)
-            rows.append((*about, checkpoint, batching, record.temperatures.get(checkpoint)))
-    return record, scores.take(taken), rows
+        ways = ways_of_scoring(condition, ranked)
+        found = {way: places[key] for way in ways if (key := (condition.key, *way)) in places}
+        failure = record.failures.get(condition.key)
+        if not failure and (wrong := {sizes[each] for each in found.values()} - {condition.data.n}):
+            cause = f"{min(wrong)} predictions for the {condition.data.n} images"
+            failure = Failure(status="failed", cause=cause)
+        if not failure:
+            taken += found.values()
+            rows += [(*about, *way, record.temperatures.get(way[0]), "ok", None) for way in found]
+            continue
+        cause = f"on {name_condition(condition)}: {failure.cause}"
+        if name_condition(condition) in ("validation", "test"):
+            return Problem(trial, failure.status, cause, log)
+        problem = problem or Problem(trial, failure.status, cause, log)
+        taken.append(None)
+        rows.append((*about, ranked, "alone", None, failure.status, failure.cause))
+    shared = record.model_dump(include={"injected_energy", "output_kl", "batch_dependent"})
+    shared["provenance"] = _numerical_setup(run.provenance)
+    return _TrialRows(shared, scores.take(pa.array(taken, pa.int64())), rows, problem)
+
+
+def _numerical_setup(provenance: Provenance) -> str:
+    """All that must be equal for two runs of one seed to round alike, such as `threads 4; ...`."""
+    facts = {
+        f"{name} {value}"
+        for setup in provenance.setups
+        for name, value in (setup.versions | setup.model_dump(exclude={"versions"})).items()
+        if name not in ("noisebench", "python", "pyarrow")
+    }
+    return "; ".join(sorted(facts))
 
 
 def ways_of_scoring(condition: Condition, ranked: Checkpoint) -> list[tuple[Checkpoint, Batching]]:

@@ -13,11 +13,12 @@ from noisebench.comparison import statistics
 from noisebench.errors import UserError, suggest
 from noisebench.results import summaries
 from noisebench.results.loading import BenchmarkResults
+from noisebench.results.naming import name_condition
 from noisebench.results.settings import settings_of
 from noisebench.results.summaries import METRICS, TEST, VALIDATION, View, summarise
 from noisebench.suite.specs import BASELINE, Batching
 
-MARKS = ("collapsed", "batch_dependent", "incomplete", "changed_recipe")
+TIE = 1e-10  # means that are closer differ by rounding alone
 BATCHINGS: tuple[Batching, ...] = get_args(Batching)
 
 
@@ -76,9 +77,12 @@ class Leaderboard:
     def _with_choices(self, settings: pd.DataFrame) -> pd.DataFrame:
         entries = settings.groupby(["algorithm", "label"], sort=False)
         chosen = [self.choose(rivals) for _, rivals in entries] if self.selects else settings.index
-        return settings.assign(
+        settings = settings.assign(
             chosen=settings.index.isin(chosen), tried=entries["label"].transform("size")
         )
+        # The pick may still change while any setting of the sweep is pending.
+        pending = entries["pending"].transform("any") & settings["chosen"] & self.selects
+        return settings.assign(incomplete=pending | (settings["seeds"] < settings["planned"]))
 
     def choose(self, rivals: pd.DataFrame) -> str:
         """The best of some rows of `settings`, from their validation figures alone."""
@@ -90,7 +94,8 @@ class Leaderboard:
         scores = scores[finished == finished.max()]
         if not (shared := scores.dropna(axis=1)).empty:
             scores = shared
-        return str(scores.mean(axis=1).fillna(np.inf).idxmin())
+        means = scores.mean(axis=1).fillna(np.inf)
+        return str((means <= means.min() + TIE).idxmax())
 
     @cached_property
     def _validation(self) -> pd.DataFrame:
@@ -120,19 +125,49 @@ class Leaderboard:
         """Each setting's mean and deviation over seeds, in the suite's order."""
         summary = summarise(self.figures(view)).reindex(self.settings.index)
         summary["seeds"] = summary["seeds"].fillna(0).astype(int)
-        return self.settings.drop(columns="seeds").join(summary)
+        rows = self.settings.drop(columns="seeds").join(summary)
+        rows["incomplete"] = self._incomplete(view)
+        rows["majority_class"] = rows["top1"] <= summaries.majority_top1(self.results, view)
+        return rows
+
+    def _incomplete(self, view: View) -> pd.Series:
+        seeds = self.figures(view).groupby("setting").size().reindex(self.settings.index).fillna(0)
+        return self.settings["incomplete"] | (seeds < self.settings["planned"])
+
+    @cached_property
+    def other_setups(self) -> dict[str, str]:
+        """For each row whose provenance differs from its baseline's on some seed, what differs."""
+        pair = ["seed", "source", "target"]
+        runs = summaries.rows_of(self.results, TEST, ["setting", *pair, "provenance"])
+        runs = runs.dropna(subset="provenance")
+        paired = runs.assign(baseline=runs["setting"].map(self.baselines).astype(object)).merge(
+            runs, left_on=["baseline", *pair], right_on=["setting", *pair], suffixes=("", "_theirs")
+        )
+        differing = paired.query("provenance != provenance_theirs")
+        found = {}
+        for setting, *texts in differing[["setting", "provenance", "provenance_theirs"]].to_numpy():
+            ours, theirs = (set(text.split("; ")) for text in texts)
+            sides = {"its own": ours - theirs, "the baseline's": theirs - ours}
+            found[setting] = "; ".join(
+                f"only {whose} had {', '.join(sorted(facts))}"
+                for whose, facts in sides.items()
+                if facts
+            )
+        return found
 
     def rows(self, view: View = TEST, metric: str | None = None) -> pd.DataFrame:
         """The leaderboard, best first, with each row's difference from its baseline in `metric`.
 
-        Collapsed rows, then rows without figures, come last and have no `rank`.
+        Incomplete rows, collapsed ones and those without metrics come last and have no `rank`.
         """
         order = self.metric_for(view)
         rows = self.every_setting(view).query("chosen")
-        key = (_sign(order) * rows[order], rows["collapsed"], rows[order].isna())
+        values = _sign(order) * rows[order]
+        ranked = values.mask(rows["collapsed"] | rows["incomplete"])
+        rank = ranked.map(lambda value: 1 + (ranked < value - TIE).sum(), na_action="ignore")
+        rows = rows.assign(rank=rank.astype("Int64"), other_setup=rows.index.map(self.other_setups))
+        key = (rank.fillna(values), rows["incomplete"], rows["collapsed"], values.isna())
         rows = rows.iloc[np.lexsort(key)]
-        ranked = (_sign(order) * rows[order]).mask(rows["collapsed"])
-        rows = rows.assign(rank=ranked.rank(method="min").astype("Int64"))
         return rows.join(self.differences(view, metric or order))
 
     def differences(self, view: View, metric: str) -> pd.DataFrame:
@@ -141,6 +176,11 @@ class Leaderboard:
         ours = by_seed.reindex(list(self.baselines)).to_numpy(float)
         theirs = by_seed.reindex(list(self.baselines.values())).to_numpy(float)
         family = list(map(statistics.paired_difference, ours, theirs))
+        # The seeds that are left may be the lucky ones, and a pending sweep may pick another.
+        incomplete = self._incomplete(view)
+        for place, pair in enumerate(self.baselines.items()):
+            if incomplete[list(pair)].any():
+                family[place] = statistics.Paired(*family[place][:2])
         fields = statistics.Paired._fields
         found = dict(zip(fields, np.array(family, float).reshape(-1, len(fields)).T, strict=True))
         p_holm = statistics.holm(found["p"])
@@ -203,12 +243,17 @@ class Leaderboard:
         dependent = self.settings[self.settings["batch_dependent"]]
         return dependent.join(baseline, on="algorithm").join(summary).assign(metric=metric)
 
-    def unfinished(self) -> pd.DataFrame:
+    def unfinished(self, view: View | None = None) -> pd.DataFrame:
         """A row a setting, status and cause, with the seeds that it struck and how many trials."""
         rows = self.results.metrics.query("status != 'ok'")
-        groups = rows.groupby(["setting", "status", "cause"], sort=False)["seed"]
-        struck = groups.agg(
-            struck_seeds=lambda seeds: json.dumps(sorted(set(seeds))), trials="size"
+        if view:
+            rows = summaries.rows_of(self.results, view, failed=True)
+        where = map(name_condition, rows.itertuples())
+        rows = rows.assign(condition=["" if each == TEST.split else each for each in where])
+        struck = rows.groupby(["setting", "status", "cause"], sort=False).agg(
+            struck_seeds=("seed", lambda seeds: json.dumps(sorted(set(seeds)))),
+            trials=("trial", "nunique"),
+            conditions=("condition", lambda names: ", ".join(filter(None, dict.fromkeys(names)))),
         )
         return struck.reset_index(["status", "cause"]).join(self.settings, how="left")
 

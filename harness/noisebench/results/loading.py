@@ -1,7 +1,6 @@
 """Reading benchmarks back: finished or still running, from one folder or from several."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from noisebench.errors import UserError
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
+    METRICS_SCHEMA,
     STORES,
     collect,
     read_benchmark,
@@ -23,11 +23,11 @@ from noisebench.results.aggregate import (
     trials_by_id,
 )
 from noisebench.results.runs import RunFolder
-from noisebench.results.stores import read_table
+from noisebench.results.stores import read_table, with_columns
 from noisebench.suite.specs import Benchmark, Trial
 
 # Where two folders hold one trial, the one that got further stands for it.
-_PROGRESS = {"pending": 0, "failed": 1, "diverged": 1, "ok": 2}
+_PROGRESS = {"pending": 0, "failed": 1, "diverged": 1, "partly ok": 2, "ok": 3}
 
 
 class _Folder:
@@ -38,10 +38,18 @@ class _Folder:
         self.benchmark = read_benchmark(path)
         self.trials = trials_by_id(self.benchmark)
         self.results = results_folder(path)
-        self.metrics = self._stored("metrics")
+        file = store_file(path, "metrics")
+        found = read_table(file) if file.exists() else METRICS_SCHEMA.empty_table()
+        self.metrics = with_columns(found, METRICS_SCHEMA, file)
         stored = _statuses(self.metrics)
-        unfinished = {key: each for key, each in self.trials.items() if stored.get(key) != "ok"}
-        self.fresh, _ = collect(self.results, self.benchmark, unfinished)
+        # An older store lacks columns, which its runs can fill if they are at hand.
+        is_current = set(found.column_names) >= set(METRICS_SCHEMA.names)
+        wanted = {
+            key: each
+            for key, each in self.trials.items()
+            if stored.get(key) != "ok" or not is_current
+        }
+        self.fresh, _ = collect(self.results, self.benchmark, wanted)
         self.renewed = {
             key: status
             for key, status in _statuses(self.fresh["metrics"]).items()
@@ -58,21 +66,15 @@ class _Folder:
 
     def _stored(self, store: str) -> pa.Table:
         path, schema = store_file(self.path, store), STORES[store]
-        table = read_table(path) if path.exists() else schema.empty_table()
-        if table.column_names == schema.names:
-            with suppress(pa.ArrowException):  # a leaderboard entry's columns have narrower types
-                table = table.cast(schema)
-        if not table.schema.equals(schema):
-            raise UserError(
-                f"{path}: its columns are not those that noisebench writes. Delete it, and it is "
-                "made again from the runs."
-            )
-        return table
+        return read_table(path, schema) if path.exists() else schema.empty_table()
 
 
 def _statuses(metrics: pa.Table) -> dict[str, str]:
-    distinct = metrics.group_by(["trial", "status"], use_threads=False).aggregate([])
-    return dict(zip(distinct["trial"].to_pylist(), distinct["status"].to_pylist(), strict=True))
+    """A trial whose rows differ in status has failed on a further condition."""
+    statuses: dict[str, str] = {}
+    for row in metrics.group_by(["trial", "status"], use_threads=False).aggregate([]).to_pylist():
+        statuses[row["trial"]] = "partly ok" if row["trial"] in statuses else row["status"]
+    return statuses
 
 
 def _of_trials(table: pa.Table, trials: Collection[str]) -> pa.Table:
@@ -94,6 +96,17 @@ class BenchmarkResults:
     @cached_property
     def bins(self) -> pa.Table:
         return self.store("reliability")
+
+    @cached_property
+    def class_sizes(self) -> dict[tuple[str, str | None], list[int]]:
+        """The number of images of each class, by clean split and target domain."""
+        sizes = {}
+        stored = self.store("classes")
+        owners = zip(stored["split"].to_pylist(), stored["trial"].to_pylist(), strict=True)
+        for place, (split, trial) in enumerate(owners):
+            if (key := (split, self.trials[trial].target)) not in sizes:
+                sizes[key] = stored["class_images"][place].as_py()
+        return sizes
 
     @cached_property
     def places(self) -> dict[Any, Any]:

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from noisebench.errors import UserError
 from noisebench.results.stores import read_table, write_table
 from noisebench.suite.specs import Benchmark, Trial
 
@@ -59,12 +58,10 @@ def read_portraits(folder: Path) -> dict[Subject, Portrait]:
     """Those in a benchmark's folder, which need not have any."""
     if not (path := folder / PORTRAITS_FILE).exists():
         return {}
-    if not (table := read_table(path)).schema.equals(PORTRAITS):
-        raise UserError(f"{path}: its columns are not those that noisebench writes. Delete it.")
     return {
         Subject(row["method"], row["source"], row["options"]): Portrait(
             row["strength"],
             *(np.array(row[name], np.float32).reshape(SHAPE) for name in ("clean", "noisy")),
         )
-        for row in table.drop_null().to_pylist()
+        for row in read_table(path, PORTRAITS).drop_null().to_pylist()
     }

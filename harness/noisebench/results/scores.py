@@ -11,7 +11,7 @@ from noisebench.errors import UserError
 from noisebench.files import lock
 from noisebench.results import metrics
 from noisebench.results.runs import RunFolder
-from noisebench.results.stores import read_table, table_from_rows, write_table
+from noisebench.results.stores import PREDICTIONS, read_table, table_from_rows, write_table
 
 FIGURES = (
     "top1",
@@ -49,7 +49,7 @@ def update_scores(folder: RunFolder, eval_id: str) -> None:
     path = folder.scores_file(eval_id)
     predictions = folder.predictions_file(eval_id, "*", "last", "alone").parent
     with lock(path):
-        rows = read_table(path).to_pylist() if path.exists() else []
+        rows = read_table(path, SCORES).to_pylist() if path.exists() else []
         scored = {tuple(row[name] for name in KEY) for row in rows}
         for file in predictions.glob("[!.]*.arrow"):
             if (key := tuple(file.stem.split("-"))) not in scored:
@@ -60,11 +60,13 @@ def update_scores(folder: RunFolder, eval_id: str) -> None:
 
 
 def _score_file(path: Path) -> dict[str, Any]:
-    predictions = read_table(path)
+    predictions = read_table(path, PREDICTIONS)
     try:
         return score_predictions(predictions)
     except ValueError as error:
-        raise UserError(f"{path}: {error} Delete this file and run the suite again.") from None
+        raise UserError(
+            f"{path}: {error} Move this file elsewhere and run the suite again."
+        ) from None
 
 
 def score_predictions(predictions: pa.Table) -> dict[str, Any]:

@@ -1,17 +1,20 @@
 """A benchmark's settings: what each one is, and the marks that it carries."""
 
+import numpy as np
 import pandas as pd
 
 from noisebench.results.aggregate import setting_id
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.naming import describe
-from noisebench.results.summaries import TEST, VALIDATION, rows_of, seed_figures
+from noisebench.results.runs import NO_TEMPERATURE
+from noisebench.results.summaries import TEST, VALIDATION, conditions_in, rows_of, seed_figures
 from noisebench.suite.specs import (
     BASELINE,
     Trial,
 )
 
 COLLAPSE = 0.9  # of the baseline's validation Top-1
+COLLAPSE_ERRORS = 3  # standard errors of the gap, so that chance marks nothing
 
 
 def settings_of(results: BenchmarkResults) -> pd.DataFrame:
@@ -32,12 +35,19 @@ def settings_of(results: BenchmarkResults) -> pd.DataFrame:
     settings = settings.join(audits[["injected_energy", "output_kl", "temperature"]].mean())
     dependent = audits["batch_dependent"].any().astype(bool)
     settings["batch_dependent"] = dependent.reindex(settings.index, fill_value=False)
-    settings["incomplete"] = settings["seeds"] < settings["planned"]
+    unscaled = rows_of(results, TEST).query(f"temperature == {NO_TEMPERATURE}")
+    settings["unscaled"] = settings.index.isin(unscaled["setting"])
+    settings["pending"] = settings.index.isin(
+        results.metrics.query("status == 'pending'")["setting"]
+    )
     settings["changed_recipe"] = settings["recipe_changes"] != "{}"
 
     top1 = seed_figures(results, VALIDATION)["top1"].groupby("setting").mean()
     settings["validation_top1"] = top1
     baselines = settings[settings["label"] == BASELINE].groupby("algorithm")["validation_top1"]
-    floor = COLLAPSE * settings["algorithm"].map(baselines.max()).astype(float)
-    settings["collapsed"] = settings["validation_top1"] < floor
+    theirs = settings["algorithm"].map(baselines.max()).astype(float)
+    ours = settings["validation_top1"]
+    sizes = [each.data.n for each in conditions_in(results.benchmark, VALIDATION)]
+    error = np.sqrt((ours * (1 - ours) + theirs * (1 - theirs)) / min(sizes, default=1))
+    settings["collapsed"] = (ours < COLLAPSE * theirs) & (theirs - ours > COLLAPSE_ERRORS * error)
     return settings

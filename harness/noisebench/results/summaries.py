@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from noisebench.results.aggregate import ROW_KEY
 from noisebench.results.loading import BenchmarkResults
@@ -19,6 +20,8 @@ from noisebench.suite.specs import (
     Checkpoint,
     Condition,
 )
+
+IMBALANCE = 1.5  # the largest class over the smallest
 
 TaskName = tuple[str | None, str | None]
 
@@ -94,14 +97,38 @@ def has_mce(benchmark: Benchmark, view: View) -> bool:
     return benchmark.mce and whole and (view.split, view.origin) == ("test", "released")
 
 
-def rows_of(results: BenchmarkResults, view: View, columns: Sequence[str] = ()) -> pd.DataFrame:
-    """The finished rows of the metrics store that are in `view`: these columns, or all."""
+def is_imbalanced(results: BenchmarkResults, view: View) -> bool:
+    """Whether one class of the view's test set is far larger than another."""
+    counts = _class_sizes(results, view)
+    return any(each.max() > IMBALANCE * each[each > 0].min() for each in counts)
+
+
+def majority_top1(results: BenchmarkResults, view: View) -> float:
+    """The Top-1 of always predicting the commonest class, plus its standard error."""
+    shares = [(each.max() / each.sum(), each.sum()) for each in _class_sizes(results, view)]
+    limits = [share + np.sqrt(share * (1 - share) / images) for share, images in shares]
+    return float(np.mean(limits)) if limits else np.nan
+
+
+def _class_sizes(results: BenchmarkResults, view: View) -> list[NDArray[np.int64]]:
+    return [
+        np.array(sizes)
+        for (split, target), sizes in results.class_sizes.items()
+        if split == view.split and (view.task is None or view.task[1] == target)
+    ]
+
+
+def rows_of(
+    results: BenchmarkResults, view: View, columns: Sequence[str] = (), failed: bool = False
+) -> pd.DataFrame:
+    """The finished, or else the `failed`, rows that are in `view`: these columns, or all."""
     checkpoint = view.checkpoint or results.benchmark.ranked_checkpoint
-    wanted = ["ok", view.split, view.origin, checkpoint, view.batching]
+    wanted = [view.split, view.origin, checkpoint, view.batching]
     found = [
         places
-        for (*key, corruption, severity), places in results.places.items()
+        for (status, *key, corruption, severity), places in results.places.items()
         if key == wanted
+        and (status in ("failed", "diverged") if failed else status == "ok")
         and view.severity in (None, severity)
         and (view.corruptions is None or corruption in view.corruptions)
     ]
@@ -123,7 +150,10 @@ def seed_figures(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
 def _seed_figures(results: BenchmarkResults, view: View) -> pd.DataFrame:
     trial = ["setting", "seed", "trial"]
     key = [*trial, "corruption"]
-    by_corruption = rows_of(results, view, [*key, *FIGURES]).groupby(key).mean()
+    rows = rows_of(results, view, [*key, *FIGURES])
+    # A trial that failed on one condition has no mean, or the failure would raise it.
+    rows = rows[~rows["trial"].isin(rows_of(results, view, ["trial"], failed=True)["trial"])]
+    by_corruption = rows.groupby(key).mean()
     by_trial = by_corruption.groupby(trial).mean()
     if has_mce(results.benchmark, view):
         errors = 1 - by_corruption["top1"].unstack("corruption")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from noisebench.results.aggregate import setting_id
+from noisebench.results.aggregate import ROW_KEY, setting_id
 from noisebench.results.naming import name_trial
 from noisebench.results.runs import Provenance
 from noisebench.submissions.findings import Findings
@@ -47,6 +47,13 @@ def compare(
     if own["batch_dependent"].iloc[0] != found["batch_dependent"].iloc[0]:
         findings.fault("retraining", f"{name_trial(trial)}: the audit comes out otherwise here.")
 
+    lost = [
+        set(rows.query("status != 'ok'")[list(ROW_KEY[1:5])].itertuples(index=False))
+        for rows in (own, found)
+    ]
+    if lost[0] != lost[1]:
+        findings.fault("retraining", f"{name_trial(trial)}: other conditions fail here.")
+        return "differs."
     by_seed, after = _means(seeds, ranked), _means(found, ranked)
     parts, is_identical = [], True
     for where, figures in after.items():

@@ -9,12 +9,14 @@ from typing import TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noisebench.errors import UserError, suggest
 from noisebench.files import atomic_write
 from noisebench.locations import snapshots_folder
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
+    ROW_KEY,
     benchmark_folder,
     collect,
     read_benchmark,
@@ -147,10 +149,13 @@ def _stage(submission: Submission, staged: Path) -> None:
 
 def _predictions(submission: Submission) -> Iterator[Path]:
     benchmark, metrics = submission.benchmark, submission.stores["metrics"]
-    statuses = dict(zip(metrics["trial"].to_pylist(), metrics["status"].to_pylist(), strict=True))
+    scored = metrics.filter(pc.field("status") == "ok").select(ROW_KEY[:5]).to_pylist()
+    wanted = {tuple(row.values()) for row in scored}
     for trial_id, trial in trials_by_id(benchmark).items():
         folder = RunFolder(submission.results, trial.run_id)
-        for condition in benchmark.conditions_of(trial) if statuses[trial_id] == "ok" else ():
+        for condition in benchmark.conditions_of(trial):
+            if (trial_id, *(getattr(condition, name) for name in ROW_KEY[1:5])) not in wanted:
+                continue
             for way in ways_of_scoring(condition, benchmark.ranked_checkpoint):
                 if (file := folder.predictions_file(trial.eval_id, condition.key, *way)).exists():
                     yield file
@@ -172,7 +177,13 @@ def _public(record: AnyRecord) -> AnyRecord:
             )
     image = record.provenance.image
     made = record.provenance.model_copy(update={"image": image and PureWindowsPath(image).name})
-    return record.model_copy(update={"cause": _without_folders(record.cause), "provenance": made})
+    public: dict[str, object] = {"cause": _without_folders(record.cause), "provenance": made}
+    if isinstance(record, EvalRecord):
+        public["failures"] = {
+            key: each.model_copy(update={"cause": _without_folders(each.cause)})
+            for key, each in record.failures.items()
+        }
+    return record.model_copy(update=public)
 
 
 def _without_folders(text: str | None) -> str | None:

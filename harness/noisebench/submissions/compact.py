@@ -48,7 +48,8 @@ def pools(metrics: pa.Table) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
     """The rows of each setting under each corruption, by the key of its first seed's."""
     groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     columns = [*ROW_KEY, "setting", "source", "target", "n", "top1", "ece", "ece_scaled"]
-    for row in metrics.filter(pc.field("origin") != "clean").select(columns).to_pylist():
+    scored = metrics.filter((pc.field("origin") != "clean") & (pc.field("status") == "ok"))
+    for row in scored.select(columns).to_pylist():
         place = (row["setting"], row["source"], row["target"], *row_key(row)[1:])
         groups.setdefault(place, []).append(row)
     return {row_key(rows[0]): rows for rows in groups.values()}

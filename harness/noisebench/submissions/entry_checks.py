@@ -36,6 +36,9 @@ from noisebench.suite.specs import Benchmark
 
 ROUNDING = 1e-6  # figures are float32
 
+_CLEAN_TEST = ("test", "none", 0, "clean")
+_NEVER_FAIL_ALONE = (_CLEAN_TEST, ("validation", "none", 0, "clean"))
+
 Row = dict[str, Any]
 
 
@@ -122,9 +125,11 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
         columns = [each for each in described if each in METRICS_SCHEMA.names]
         if wrong := [each for each in columns if any(row[each] != described[each] for row in own)]:
             findings.fault("figures", f"{name}: `{wrong[0]}` differs from {BENCHMARK_FILE}.")
-        if [row["status"] for row in own] in (["failed"], ["diverged"]):
-            if own[0]["origin"] != "clean" or any(own[0][each] is not None for each in FIGURES):
-                findings.fault("figures", f"{name}: it {own[0]['status']}, and yet has figures.")
+        failed = [row for row in own if row["status"] in ("failed", "diverged")]
+        for row in failed:
+            if any(row[each] is not None for each in FIGURES):
+                findings.fault("figures", f"{name}: it {row['status']}, and yet has figures.")
+        if [row_key(row)[1:5] for row in own] == [_CLEAN_TEST] and failed:
             continue
         sizes = {
             (trial_id, each.split, each.corruption, each.severity, each.origin, *way): each.data.n
@@ -133,10 +138,18 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
         }
         scaled = any(each.split == "validation" for each in benchmark.conditions_of(trial))
         for row in own:
-            if row["status"] != "ok" or sizes.pop(row_key(row), -1) != row["n"]:
+            condition = row_key(row)[1:5]
+            if row in failed and row_key(row) in sizes and condition not in _NEVER_FAIL_ALONE:
+                sizes = {key: n for key, n in sizes.items() if key[1:5] != condition}
+            elif row["status"] != "ok" or sizes.pop(row_key(row), -1) != row["n"]:
                 findings.fault("conditions", f"{name_row(trials, row)}: its n or status is wrong.")
             elif not _is_possible(row, scaled):
                 findings.fault("figures", f"{name_row(trials, row)}: its figures are impossible.")
+        if len(
+            {row_key(row)[1:5] for row in own if row not in failed}
+            & {row_key(row)[1:5] for row in failed}
+        ):
+            findings.fault("conditions", f"{name}: a condition both failed and has metrics.")
         if missing := sum(key[-1] == "alone" for key in sizes):
             findings.fault("conditions", f"{name}: {missing} of its rows are missing.")
 

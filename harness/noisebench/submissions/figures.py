@@ -69,6 +69,8 @@ def _scores(
     """A row of scores for each predictions file, up to the first at fault, for which None."""
     ranked = benchmark.ranked_checkpoint
     for condition in benchmark.conditions_of(trial):
+        if condition.key in evaluation.failures:
+            continue
         audited = evaluation.batch_dependent and condition.split == "test"
         for way in ways_of_scoring(condition, ranked):
             name = in_bundle(trial).predictions_file(trial.eval_id, condition.key, *way).as_posix()
@@ -101,8 +103,10 @@ def check_claims(
     unsound = trials.keys() - set(stores["metrics"]["trial"].to_pylist())
     for store, schema in STORES.items():
         with findings.catching("format"):
-            claimed = files.table(f"{store}.arrow", schema)
-            if claimed.equals(stores[store]):
+            claimed = files.table(f"{store}.arrow", schema, as_stored=True)
+            if lacking := [name for name in ROW_KEY if name not in claimed.column_names]:
+                raise UserError(f"{store}.arrow has no column `{lacking[0]}`.")
+            if claimed.equals(stores[store].select(claimed.column_names)):
                 continue
             if len(claimed) > 10 * len(stores["metrics"]) + 100_000:
                 raise UserError(f"{store}.arrow has far more rows than there are predictions.")

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noisebench.errors import UserError
-from noisebench.results.stores import Record, parse_record, parse_table
+from noisebench.results.stores import Record, parse_record, parse_table, with_columns
 from noisebench.submissions.arrow_sizes import unpacked_size
 
 MB = 1_000_000
@@ -52,21 +52,25 @@ class Untrusted(ABC):
             raise UserError(f"{name}: not readable JSON ({error}).") from None
         return parse_record(content, schema, Path(name))
 
-    def table(self, name: str, schema: pa.Schema, limit: int = MAX_TABLE) -> pa.Table:
+    def table(
+        self, name: str, schema: pa.Schema, limit: int = MAX_TABLE, as_stored: bool = False
+    ) -> pa.Table:
+        """The columns of `schema` that the file lacks are empty, or left out if `as_stored`."""
         content = self.read(name, limit)
         limit = min(limit, MB + MAX_TABLE_RATIO * len(content))
         try:
             _refuse_bomb(name, unpacked_size(content), limit)
             table = parse_table(content, Path(name))
-            table.validate(full=True)
-            if not table.schema.equals(schema):
+            # An older store lacks some columns, and has no others.
+            known, names = set(schema), table.column_names
+            if not known.issuperset(table.schema) or not 0 < len(set(names)) == len(names):
                 raise UserError(f"{name}: its columns are not those that noisebench writes.")
             _refuse_bomb(name, sum(map(_spelled_out_size, table.columns)), limit)
         except UserError:
             raise
         except (ValueError, OSError, pa.ArrowException) as error:
             raise UserError(f"{name}: not a readable Arrow file ({error}).") from None
-        return table
+        return table if as_stored else with_columns(table, schema, Path(name))
 
 
 def _refuse_bomb(name: str, size: int, limit: int) -> None:

@@ -132,8 +132,8 @@ def _note_allowances(verified: Verified, findings: Findings) -> None:
         f"made on {', '.join(made.devices)}, in {' and '.join(made.precisions)}, with torch "
         f"{', '.join(made.versions.get('torch', ['unknown']))}."
     )
-    statuses = verified.stores["metrics"]["status"].to_pylist()
-    if lost := len(statuses) - statuses.count("ok"):
+    rows = verified.stores["metrics"].select(["trial", "status"]).to_pylist()
+    if lost := len({row["trial"] for row in rows if row["status"] != "ok"}):
         findings.notes.append(f"{lost} trial(s) failed or diverged, and are shown as such.")
     if verified.benchmark.name != verified.file.name:
         findings.notes.append(
