@@ -42,7 +42,7 @@ class Start:
             DeploymentMethod.APPTAINER in workflow.deployment_settings.deployment_method
         )
         self.progress: Progress | None = None
-        self.stopped_by = 0
+        self.stopped_by, self.insists = 0, False
         # A cluster job reads the Snakefile again, and learns the rest from its environment.
         if workflow.is_main_process:
             self._set_up()
@@ -184,15 +184,17 @@ class Start:
 
     def _stop(self, number: int, _: object) -> None:
         """Snakemake takes the exception as its cue to cancel cluster jobs and wait for its own."""
+        self.insists = bool(self.stopped_by)
         if not self.stopped_by:
             self.stopped_by = number
             threading.Thread(target=self._stop_jobs, daemon=True).start()
+            say("Stopping after the step in hand. Press Ctrl-C again to stop at once.")
             raise SystemExit(128 + number)
 
     def _stop_jobs(self) -> None:
         while scheduler := self.workflow.scheduler:  # again and again: one may just be starting
             for job in list(scheduler.running):
-                shell.terminate(job.jobid)
+                (shell.kill if self.insists else shell.terminate)(job.jobid)
             time.sleep(0.1)
 
     def end_badly(self) -> None:

@@ -1,12 +1,19 @@
 """Writing files so that a crash or a second process never leaves half of one."""
 
+import errno
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+
+from noisebench.errors import UserError
+from noisebench.locations import cache_folder
+
+QUIET_WAIT_SECONDS = 1
 
 
 @contextmanager
@@ -35,7 +42,43 @@ def remove_partials(folder: Path, name: str = "*") -> None:
         partial.unlink()
 
 
-def lock(path: Path) -> FileLock:
+@contextmanager
+def lock(path: Path) -> Iterator[None]:
     """An operating-system lock on `path`, which a killed process gives up by itself."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(path.with_name(f".{path.name}.lock"))
+    file = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        held = file.acquire(timeout=QUIET_WAIT_SECONDS)
+    except Timeout:
+        print(f"Waiting for another process that is writing {path}.", file=sys.stderr, flush=True)
+        held = file.acquire()
+    with held:
+        yield
+
+
+@contextmanager
+def explaining_file_errors() -> Iterator[None]:
+    """Raises UserError for a full disk, or for a file that may not be read or written."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UserError(
+                "the disk of the results or the cache is full. Make room, and repeat the command."
+            ) from None
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        raise UserError(_describe_refusal(error)) from None
+
+
+def _describe_refusal(error: OSError) -> str:
+    if error.filename is None:  # pyarrow names the file in its text
+        return f"{error.strerror}."
+    path = Path(os.fsdecode(error.filename)).absolute()
+    # What does not exist could not be made, and its folder is at fault.
+    place = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    verb = "write to" if os.access(place, os.R_OK) else "read"
+    message = f"cannot {verb} {place}: {os.strerror(error.errno or 0)}."
+    if path.is_relative_to(cache_folder()):
+        message += " Set NOISEBENCH_CACHE to a folder that you may write to."
+    return message

@@ -82,7 +82,7 @@ def test_two_processes_listen_on_loopback_and_resume_to_the_same_weights():
     with started(*train) as process:
         wait_until_midway(process)
         leader = psutil.Process(process.pid)
-        sockets = [s for each in (leader, *leader.children()) for s in each.net_connections()]
+        sockets = [s for each in (leader, *leader.children(True)) for s in each.net_connections()]
         listening = [each for each in sockets if each.status == psutil.CONN_LISTEN]
         assert {(each.family, each.laddr.ip) for each in listening} == {
             (socket.AF_INET, "127.0.0.1")
@@ -102,8 +102,8 @@ def test_killing_torchrun_ends_its_processes():
     write_dawdler()
     with started(*job("train", *plan_one_run("dawdler"))) as process:
         wait_until_midway(process)
-        workers = psutil.Process(process.pid).children()
-    assert len(workers) == 2
+        workers = psutil.Process(process.pid).children(recursive=True)
+    assert len(workers) >= 2
     _, alive = psutil.wait_procs(workers, timeout=10)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 

@@ -16,7 +16,12 @@ from noisebench.cli import (
     submissions,
 )
 from noisebench.errors import UserError
+from noisebench.files import explaining_file_errors
 from noisebench.process import tune_process
+from noisebench.supervision import supervise
+
+# The workflow supervises its own jobs.
+RUN_USERS_CODE = ("plan", "methods", "new", "check", "submit", "verify", "entropy")
 
 app = typer.Typer(
     help="A fair benchmark for noise injected into a network's features.",
@@ -42,7 +47,10 @@ app.command(hidden=True)(step.step)
 def main() -> None:
     tune_process()
     try:
-        app()
+        if sys.argv[1:] and sys.argv[1] in RUN_USERS_CODE:
+            supervise()
+        with explaining_file_errors():
+            app()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

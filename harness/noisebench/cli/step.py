@@ -1,6 +1,6 @@
 """`noisebench step`: what the workflow's rules call."""
 
-import errno
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +12,8 @@ import typer
 
 from noisebench.cli.leaderboard import print_leaderboard
 from noisebench.errors import UserError
+from noisebench.files import explaining_file_errors
+from noisebench.supervision import end_with, supervise
 
 if TYPE_CHECKING:
     from noisebench.pipeline.work import Invocation
@@ -25,13 +27,16 @@ def step(name: Step, folder: Path, argument: Annotated[str, typer.Argument()] = 
     from noisebench.pipeline.work import Invocation
 
     invocation = Invocation(folder)
+    end_with(os.getppid())
     if name in ("corrupt", "train", "evaluate"):
         job = {"corrupt": steps.corrupt, "train": steps.train, "evaluate": steps.evaluate}[name]
-        with _needing_room():
+        with explaining_file_errors():
+            supervise()
             _start_on_devices(invocation, None if name == "corrupt" else argument)
             job(invocation, argument)
         return
-    with _ending_the_workflow(invocation), _needing_room():
+    with _ending_the_workflow(invocation), explaining_file_errors():
+        supervise()
         if name == "fetch":
             steps.fetch(invocation)
         elif name == "prepare":
@@ -66,15 +71,3 @@ def _ending_the_workflow(invocation: "Invocation") -> Iterator[None]:
         except OSError:
             raise error from None
         raise typer.Exit(2) from None
-
-
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise UserError(
-            "the disk of the results or of the cache is full. Make room, and repeat the command."
-        ) from None

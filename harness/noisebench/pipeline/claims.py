@@ -12,6 +12,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from noisebench.files import lock
 from noisebench.hashing import digest
 from noisebench.pipeline.work import Demand, Request
 
@@ -51,8 +52,7 @@ def claim(gpus: Mapping[str, str], shares: int, count: int, shared: bool) -> lis
     folder = Path(tempfile.gettempdir(), f"noisebench-gpus-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     # One job chooses at a time, so that light runs cannot starve one that needs whole GPUs.
-    with (folder / f"turn-{digest(sorted(gpus.values()))}").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with lock(folder / f"gpu-queue-{digest(sorted(gpus.values()))}"):
         waited = False
         while not (names := _try_to_claim(folder, gpus, shares, count, shared)):
             if not waited:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryFile
 
 from noisebench import locations
 from noisebench.errors import UserError
@@ -24,6 +26,8 @@ def launch(config: Mapping[str, object], profile: str, snakemake_args: Sequence[
         raise UserError(
             "Slurm needs its plugin. Run `pip install snakemake-executor-plugin-slurm`."
         )
+    Path(".snakemake").mkdir(exist_ok=True)
+    TemporaryFile(dir=".snakemake").close()  # Snakemake meets a read-only folder with a traceback
     own = ["--snakefile", locations.SNAKEFILE, "--workflow-profile", locations.PROFILES / profile]
     # Snakemake reads each value as YAML, which JSON is.
     settings = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in config.items())
