@@ -14,6 +14,7 @@ from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.training.algorithms import ALGORITHMS
 from tests import tiny
+from tests.data.helpers import first_images
 from tests.tiny import trainer_of
 
 RECIPES = {
@@ -104,8 +105,7 @@ def linear(classes):
 def test_equal_versions_of_an_algorithm_mean_equal_losses(name):
     Path("nets.py").write_text(NETS)
     trainer = trainer_of(
-        dataset="digits",
-        subset={"per_class": {"mnist": 6, "optdigits": 6}},
+        **first_images("digits", mnist=6, optdigits=6),
         model="nets.py:vit" if name == "tvt" else "nets.py:linear",
         recipe={"steps": 4, "batch_size": 16, "lr": 0.0003},
         adaptation={"algorithms": [name], "tasks": [["mnist", "optdigits"]]},

@@ -5,7 +5,7 @@ tests insist (docs/testing.md). An algorithm's number is in its class.
 """
 
 SUITES = 2
-DATA = 1
+DATA = 2
 TRAINING = 1
 EVALUATION = 2
 CORRUPTIONS = 1

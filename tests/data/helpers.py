@@ -1,8 +1,10 @@
 """Small data sets for the tests in this folder."""
 
+import gzip
 import json
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -11,7 +13,7 @@ from noisebench.data.fetch import adopt
 from noisebench.data.pack import Pack
 from noisebench.data.prepare import _dataset_record, prepare
 from noisebench.suite.manifest import Subset, find_manifest, shipped_manifest
-from tests.standins import class_of, encode, picture, write_standin
+from tests.standins import class_of, encode, picture, write_files, write_standin
 
 CLASSES = ("ant", "bee", "cat")
 
@@ -90,3 +92,21 @@ def prepared(manifest):
     """What `prepare` would return, if that needs no work."""
     copy = find_copy(manifest)
     return _dataset_record(manifest, copy, Subset()).load() if copy else None
+
+
+def first_images(name, **per_class):
+    """Suite keys for a copy of an embedded set's first images, which no rule of `subset` moves."""
+    manifest, files = shipped_manifest(name), {}
+    for part, wanted in per_class.items():
+        images, labels = (
+            np.frombuffer(gzip.decompress((manifest.path / file).read_bytes()), np.uint8)
+            for file in (f"{part}-images-idx3-ubyte.gz", f"{part}-labels-idx1-ubyte.gz")
+        )
+        images, labels = images[16:].reshape(-1, 28, 28), labels[8:]
+        for label, class_name in enumerate(manifest.classes):
+            folder = f"{part.replace('t10k', 'test')}/{class_name.replace('/', '_')}"
+            for n, image in enumerate(images[labels == label][:wanted]):
+                files[f"{folder}/{n}.png"] = encode(image)
+    write_files(Path("first.zip"), files)
+    Path("first.yaml").write_text(f"path: first.zip\nflip: {str(manifest.flip).lower()}")
+    return {"dataset": "first.yaml", "subset": None}

@@ -1,6 +1,8 @@
 """Users' own folders, archives and tables."""
 
+import gzip
 import io
+import struct
 import tarfile
 import unicodedata
 import zipfile
@@ -285,6 +287,28 @@ def test_a_tar_cut_between_two_members_is_refused():
         Path("set.tar").write_bytes(whole[: archive.getmembers()[-1].offset])
     with pytest.raises(UserError, match="breaks off"):
         prepare_path("set.tar")
+
+
+def test_a_compressed_tar_with_a_huge_stray_file_is_refused_early():
+    stray = tarfile.TarInfo("disk.img")
+    stray.size = 20 << 30
+    # gzip streams may follow one another.
+    Path("set.tar.gz").write_bytes(
+        gzip.compress(stray.tobuf()) + gzip.compress(bytes(1 << 24)) * 1280
+    )
+    with pytest.raises(UserError, match=r"set\.tar\.gz: unpacks to over 100 times"):
+        prepare_path("set.tar.gz")
+    assert not list(cache_folder().glob("unpacked/*.tar*"))
+
+
+@pytest.mark.parametrize(("size", "cause"), [(3 << 30, "over 1 GB"), (1 << 29, "unpacks to over")])
+def test_a_huge_zip_member_is_refused_by_its_header(size, cause):
+    content = bytes(123_457)
+    archive = write_files(Path("set.zip"), split_files() | {"test/ant/x.png": content})
+    sizes = (struct.pack("<I", each) for each in (len(content), size))
+    archive.write_bytes(archive.read_bytes().replace(*sizes))
+    with pytest.raises(UserError, match=rf"x\.png: {cause}"):
+        prepare_path(archive)
 
 
 def test_a_damaged_zip_member_is_refused_although_it_would_decode():

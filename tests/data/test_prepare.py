@@ -32,7 +32,6 @@ from tests.data.helpers import (
     prepare_path,
     prepared,
     split_files,
-    write_table,
 )
 from tests.standins import encode, picture, write_files
 
@@ -66,7 +65,7 @@ def test_one_changed_pixel_changes_the_fingerprint():
 
 
 def test_the_embedded_sets_keep_their_fingerprints():
-    """Run ids hang on these. If they must change, raise records.VERSION."""
+    """Run ids hang on these. If they must change, raise versions.DATA."""
     fashion = prepare(shipped_manifest("fashion_mnist_small"))
     assert fingerprints(fashion) == {
         "test": "fa0cda3814bbe01b",
@@ -132,23 +131,13 @@ def test_small_images_of_mixed_sizes_are_indexed():
     assert {Pack(split).image(row).size for row in range(7)} == {(16, 16), (24, 16)}
 
 
-def test_a_subset_takes_the_first_of_each_class_and_keeps_the_labels():
+def test_a_subset_keeps_the_classes_and_labels():
     source = write_files(Path("set"), class_files("train", 12) | class_files("test", 12))
     dataset = prepare_path(source, Subset(per_class={"test": 3}, class_step=2))
-    assert dataset.classes == CLASSES and counts(dataset) == {
-        "train": 22,
-        "validation": 2,
-        "test": 6,
-    }
-    assert sorted(names_in(dataset.splits["test"])) == [
-        f"test/{name}/{n}.png" for name in ("ant", "cat") for n in range(3)
-    ]
+    assert dataset.classes == CLASSES
+    assert counts(dataset) == {"train": 22, "validation": 2, "test": 6}
+    assert np.bincount(Pack(dataset.splits["test"]).labels).tolist() == [3, 0, 3]
     assert_labelled(dataset.splits["test"], CLASSES, CLASSES)
-
-    images = [encode(picture(n % 2, n)) for n in range(8)]
-    write_table(Path("table/test.parquet"), images, [0, 0, 0, 1, 0, 1, 1, 1])
-    first = prepare_path("table", Subset(per_class={"test": 2})).splits["test"]
-    assert sorted(names_in(first)) == [f"test.parquet, row {row}" for row in (0, 1, 3, 5)]
     with pytest.raises(UserError, match=r"no 'tran' images.*mean 'train'"):
         prepare_path(source, Subset(per_class={"tran": 3}))
 
@@ -185,6 +174,22 @@ def test_each_image_is_decoded_once_however_many_ask(decoded):
         results = list(pool.map(lambda _: prepare(manifest, threads=2), range(3)))
     assert results == [prepare(manifest)] * 3 == [prepared(manifest)] * 3
     assert len(decoded) == len(set(decoded)) == 39
+
+
+def test_a_second_subset_decodes_only_its_own_images(decoded):
+    source = write_files(Path("set"), class_files("test", 10))
+    prepare_path(source, Subset(per_class={"test": 5}))
+    assert len(decoded) == 30 + 15
+    prepare_path(source, Subset(per_class={"test": 2}))
+    assert len(decoded) == 30 + 15 + 6
+
+
+def test_records_of_an_older_version_are_not_used(monkeypatch):
+    manifest = manifest_of(write_files(Path("set"), split_files()))
+    with monkeypatch.context() as patch:
+        patch.setattr("noisebench.versions.DATA", 1)
+        assert prepare(manifest).version == 1
+    assert prepared(manifest) is None and prepare(manifest).version > 1
 
 
 def test_threads_do_not_change_the_result():

@@ -5,7 +5,6 @@ import gzip
 import lzma
 import posixpath
 import re
-import shutil
 import stat
 import struct
 import tarfile
@@ -13,17 +12,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from noisebench.data.blobs import Blob, portable, zip_data_offset
+from noisebench.data.blobs import Blob, check_expansion, portable, zip_data_offset
 from noisebench.errors import UserError
 from noisebench.files import atomic_write, lock, remove_partials
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
 
 _SUFFIX = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
@@ -50,7 +50,8 @@ def members(archive: Path) -> Iterator[tuple[str, Blob]]:
             return
         plain = archive
         if decompressor := _DECOMPRESSORS.get(magic[:3]):
-            plain = unpack(archive, ".tar", lambda out: _copy(decompressor(archive), out))
+            with archive.open("rb") as file:
+                plain = unpack(archive, ".tar", partial(decompress, archive, file, decompressor))
         yield from _tar_members(archive, plain, 0)
     except PermissionError as error:
         raise UserError(f"{error.filename}: {error.strerror}.") from None
@@ -73,14 +74,19 @@ def unpack(source: Path, suffix: str, write: Callable[[IO[bytes]], None], member
             remove_partials(folder, f"{key}-*")
             for older in folder.glob(f"{key}-*"):
                 older.unlink()
-            with atomic_write(path) as partial, partial.open("wb") as file:
+            with atomic_write(path) as temporary, temporary.open("wb") as file:
                 write(file)
     return path
 
 
-def _copy(source: IO[bytes], target: IO[bytes]) -> None:
-    with source:
-        shutil.copyfileobj(source, target, 1 << 20)
+def decompress(
+    name: str | Path, packed: IO[bytes], opener: Callable[[IO[bytes]], Any], out: IO[bytes]
+) -> None:
+    """Copy a compressed stream, and stop as soon as it grows out of all proportion."""
+    with opener(packed) as stream:
+        while chunk := stream.read(1 << 20):
+            out.write(chunk)
+            check_expansion(name, packed.tell(), out.tell())
 
 
 def _inside(archive: Path, member: str, target: str | None = None) -> str:
@@ -115,7 +121,8 @@ def _zip_members(archive: Path) -> Iterator[tuple[str, Blob]]:
                 )
             file.seek(member.header_offset)
             offset = member.header_offset + zip_data_offset(file.read(30))
-            yield path, Blob(str(archive), offset, member.compress_size, deflated, member.CRC)
+            inflated_size = member.file_size if deflated else None
+            yield path, Blob(str(archive), offset, member.compress_size, inflated_size, member.CRC)
 
 
 def _tar_members(archive: Path, plain: Path, start: int) -> Iterator[tuple[str, Blob]]:

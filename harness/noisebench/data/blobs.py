@@ -9,30 +9,45 @@ from noisebench.errors import UserError
 from noisebench.locations import cache_folder
 
 MAX_BYTES = 1 << 30
+# Beyond this allowance, no collection of images unpacks to so many times its packed size.
+MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 1 << 28
 
 
 class Blob(NamedTuple):
     file: str
     offset: int
     size: int
-    deflated: bool = False  # a compressed member of a zip file
+    inflated_size: int | None = None  # of a compressed member of a zip file
     crc: int | None = None
+
+    @property
+    def deflated(self) -> bool:
+        return self.inflated_size is not None
 
     def read(self, name: str) -> bytes:
         """Opens the file each time, so that threads and processes share no position."""
+        if max(self.size, self.inflated_size or 0) > MAX_BYTES:
+            raise UserError(f"{name}: over 1 GB, the limit for one image or label file.")
+        check_expansion(name, self.size, self.inflated_size or 0)
         try:
             with Path(self.file).open("rb") as file:
                 file.seek(self.offset)
-                data = file.read(min(self.size, MAX_BYTES))
-            if self.deflated:
-                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, MAX_BYTES)
+                data = file.read(self.size)
+            if self.inflated_size is not None:
+                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, self.inflated_size + 1)
         except (FileNotFoundError, PermissionError, zlib.error) as error:
             raise UserError(f"{name}: cannot be read ({error}). Restore it.") from None
-        if len(data) == MAX_BYTES:
-            raise UserError(f"{name}: over 1 GB, the limit for one image or label file.")
         if self.crc is not None and zlib.crc32(data) != self.crc:
             raise UserError(f"{name}: damaged (wrong CRC in {self.file}). Get the archive again.")
         return data
+
+
+def check_expansion(name: str | Path, packed: int, unpacked: int) -> None:
+    if unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION * packed:
+        raise UserError(
+            f"{name}: unpacks to over {MAX_EXPANSION} times its size, which images do not. Remove "
+            "what does not belong to the data, or store it uncompressed."
+        )
 
 
 def zip_data_offset(local_header: bytes) -> int:

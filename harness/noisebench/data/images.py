@@ -1,13 +1,17 @@
 """From the bytes of an image file to upright 8-bit RGB."""
 
 from io import BytesIO
+from itertools import islice
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from noisebench.errors import UserError
 
 MAX_PIXELS = 120_000_000
+MAX_ASPECT_RATIO = 500
+_NEARLY_WHITE = 224
 # HEIC is here so that a phone's photos stop the run instead of being left out as stray files.
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp"),
@@ -22,12 +26,18 @@ def is_image(name: str) -> bool:
 
 
 def decode(data: bytes, name: str) -> Image.Image:
+    """Return the upright RGB image. Its `info["deep"]` says whether the file has 16-bit values."""
     try:
         image = Image.open(BytesIO(data), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        if max(image.size) > MAX_ASPECT_RATIO * min(image.size):
+            raise ValueError(f"at {image.width}x{image.height} px it is too narrow to resize")
+        _refuse_pages(image)
+        # Pillow cuts 16-bit colour to 8 bits as it loads, and only the raw mode tells.
+        deep = image.mode.startswith("I") or any(";16B" in str(tile.args) for tile in image.tile)
         _turn_upright(image)
-        return _to_rgb(image)
+        rgb = _to_rgb(image)
     except Image.DecompressionBombError:
         raise UserError(f"{name}: over {MAX_PIXELS // 10**6} megapixels. Shrink it.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
@@ -35,6 +45,18 @@ def decode(data: bytes, name: str) -> Image.Image:
         raise UserError(
             f"{name}: not a readable image ({cause}). Save it again as JPEG or PNG, or remove it."
         ) from None
+    rgb.info["deep"] = deep
+    return rgb
+
+
+def _refuse_pages(image: Image.Image) -> None:
+    """Refuse a TIFF of channels, slices or pages. Smaller pages are only previews of the first."""
+    if isinstance(image, TiffImageFile) and image.is_animated:
+        width, height = image.size
+        pages = islice(ImageSequence.Iterator(image), 1, None)
+        if any(page.width >= width or page.height >= height for page in pages):
+            raise ValueError(f"it has {image.n_frames} pages, and a model takes one")
+        image.seek(0)
 
 
 def _turn_upright(image: Image.Image) -> None:
@@ -51,9 +73,21 @@ def _to_rgb(image: Image.Image) -> Image.Image:
         raise ValueError("floating-point pixels have no fixed range")
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255, which leaves a white image.
-        deep = np.asarray(image)
-        if deep.min() < 0 or deep.max() > 0xFFFF:
+        values = np.asarray(image)
+        if values.min() < 0 or values.max() > 0xFFFF:
             raise ValueError("its pixels do not fit in 16 bits")
-        image = Image.fromarray((deep >> 8).astype(np.uint8))
-    image.info.pop("transparency", None)
+        is_twelve = isinstance(image, TiffImageFile) and image.tag_v2.get(BITSPERSAMPLE) == (12,)
+        image = Image.fromarray((values >> (4 if is_twelve else 8)).astype(np.uint8))
+    if image.has_transparency_data:
+        return _on_background(image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _on_background(image: Image.Image) -> Image.Image:
+    """Lay the image on white, or on black if all that it shows is nearly white."""
+    alpha, colours = image.getchannel("A"), image.convert("RGB")
+    if alpha.getextrema() in ((0, 0), (255, 255)):  # some programs leave an unused alpha at 0
+        return colours
+    shown = np.asarray(colours)[np.asarray(alpha) > 0]
+    background = Image.new("RGB", image.size, "black" if shown.min() >= _NEARLY_WHITE else "white")
+    return Image.composite(colours, background, alpha)

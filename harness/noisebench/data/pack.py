@@ -1,7 +1,7 @@
 """Packs: one split as one memory-mapped Arrow file, in which a row's number is its sample_id.
 
-Beside `label` and an optional `name`, a pack has raw `pixels`, or `encoded` image files, or the
-`file`, `offset`, `size` and `deflated` of each image in the user's own copy.
+Beside `label`, a pack has raw `pixels`, or `encoded` image files, or the fields of each image's
+`Blob` in the user's own copy. A prepared split also has each image's `name` and pixel `hash`.
 """
 
 import mmap
@@ -17,6 +17,7 @@ from PIL import Image
 
 from noisebench.data.blobs import Blob, portable
 from noisebench.data.images import decode
+from noisebench.data.records import forget_record
 from noisebench.errors import UserError
 from noisebench.files import atomic_write
 from noisebench.locations import cache_folder
@@ -47,7 +48,7 @@ class Pack:
             flat = self._values("pixels", np.uint8, len(self) * height * width * 3)
             self._pixels = flat.reshape(-1, height, width, 3)
 
-    def _values(self, column: str, dtype: type, count: int) -> np.ndarray:
+    def _values(self, column: str, dtype: type | str, count: int) -> np.ndarray:
         return np.frombuffer(self._rows[column].buffers()[1], dtype, count)
 
     def __getstate__(self) -> tuple[Split, Path]:
@@ -73,9 +74,22 @@ class Pack:
         name = self.name(row)
         if "encoded" in self._rows.schema.names:
             return decode(self._cell("encoded", row), name)
-        file = str(self._cache / self._cell("file", row))
-        blob = Blob(file, *(self._cell(column, row) for column in ("offset", "size", "deflated")))
-        return decode(blob.read(name), name)
+        file, *place = (self._cell(column, row) for column in Blob._fields)
+        try:
+            data = Blob(str(self._cache / file), *place).read(name)
+        except UserError:
+            # An edit can leave a file's size and time as they were.
+            forget_record((self._cache / self.split.pack).parent)
+            raise UserError(
+                f"{self._cache / file}: changed or removed since the data was prepared ({name}). "
+                "Run the command again, which prepares the data anew."
+            ) from None
+        return decode(data, name)
+
+    @property
+    def hashes(self) -> np.ndarray:
+        """The hash of each row's pixels, in ascending order."""
+        return self._values("hash", "S16", len(self))
 
     def name(self, row: int) -> str:
         return self._cell("name", row) if "name" in self._rows.schema.names else f"image {row}"
@@ -89,8 +103,7 @@ def write_pack(
     batches: Iterable[np.ndarray],
     labels: np.ndarray,
     jpeg_quality: int | None = None,
-    *,
-    names: Sequence[str] | None = None,
+    **columns: pa.Array,
 ) -> None:
     """Write uint8 (batch, height, width, 3) batches in the order given, as pixels or as JPEG."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,27 +126,22 @@ def write_pack(
     if jpeg_quality is not None:
         buffers = [None, pa.py_buffer(np.array(ends, np.int64)), content]
         encoded = pa.Array.from_buffers(pa.large_binary(), count, buffers)
-        _write(path, {"encoded": encoded}, labels, names, {})
+        _write(path, {"encoded": encoded, **columns}, labels, {})
         return
     if len(shapes) > 1:
         raise ValueError(f"{path}: raw pixels need one size, not {sorted(shapes)}")
     height, width = shapes.pop()
     pixels = pa.Array.from_buffers(pa.binary(height * width * 3), count, [None, content])
-    _write(path, {"pixels": pixels}, labels, names, {"size": f"{height} {width}"})
+    _write(path, {"pixels": pixels, **columns}, labels, {"size": f"{height} {width}"})
 
 
-def write_index(
-    path: Path, blobs: Sequence[Blob], labels: np.ndarray, names: Sequence[str]
-) -> None:
+def write_index(path: Path, blobs: Sequence[Blob], labels: np.ndarray, **columns: pa.Array) -> None:
     """Write a pack that points at the images where they lie."""
     files = {file: portable(file) for file in {blob.file for blob in blobs}}
-    columns = {
-        "file": pa.array([files[blob.file] for blob in blobs]).dictionary_encode(),
-        "offset": pa.array([blob.offset for blob in blobs], pa.int64()),
-        "size": pa.array([blob.size for blob in blobs], pa.int64()),
-        "deflated": pa.array([blob.deflated for blob in blobs]),
-    }
-    _write(path, columns, labels, names, {})
+    columns["file"] = pa.array([files[blob.file] for blob in blobs]).dictionary_encode()
+    for field in Blob._fields[1:]:
+        columns[field] = pa.array([getattr(blob, field) for blob in blobs], pa.int64())
+    _write(path, columns, labels, {})
 
 
 def _jpeg(image: np.ndarray, quality: int) -> bytes:
@@ -143,15 +151,9 @@ def _jpeg(image: np.ndarray, quality: int) -> bytes:
 
 
 def _write(
-    path: Path,
-    columns: dict[str, pa.Array],
-    labels: np.ndarray,
-    names: Sequence[str] | None,
-    metadata: dict[str, str],
+    path: Path, columns: dict[str, pa.Array], labels: np.ndarray, metadata: dict[str, str]
 ) -> None:
     columns["label"] = pa.array(np.asarray(labels, np.int64))
-    if names is not None:
-        columns["name"] = pa.array(names, pa.large_string())
     rows = pa.record_batch(columns, metadata=metadata)
     with (
         atomic_write(path) as partial,

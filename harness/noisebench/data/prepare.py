@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from pydantic import RootModel
+
+from noisebench import versions
 from noisebench.data.blobs import portable
 from noisebench.data.checks import check_condition, check_files, check_listing
 from noisebench.data.copies import Copy, need_copy
@@ -12,21 +15,29 @@ from noisebench.data.packing import DecodedSamples
 from noisebench.data.reading import read_listing, rename_classes
 from noisebench.data.records import Record
 from noisebench.data.samples import Listing, Sample
-from noisebench.data.selection import check_subset, class_list, refuse_unknown_classes, select
+from noisebench.data.selection import (
+    check_subset,
+    class_list,
+    keys_by_pixels,
+    keys_by_position,
+    refuse_unknown_classes,
+    select,
+)
 from noisebench.data.tree import stamp
 from noisebench.errors import UserError
 from noisebench.suite.manifest import Manifest, Subset, shipped_manifest
 from noisebench.suite.specs import Dataset, Domain, Split
 
 HELD_OUT = {"test": 5, "validation": 10}  # one image in so many, where the source has no such split
+_Keys = RootModel[list[int]]
 _NOT_CONTENT = {"path", "description", "credit", "licence", "instructions", "prepared_bytes"}
 
 
 def prepare(manifest: Manifest, subset: Subset | None = None, *, threads: int = 1) -> Dataset:
     """The packs of a data set that has been fetched. They are made only if they are not current."""
     copy, subset = need_copy(manifest), subset or Subset()
-    build = partial(_build_dataset, manifest, copy, subset, threads)
-    return _dataset_record(manifest, copy, subset).get(build)
+    record = _dataset_record(manifest, copy, subset)
+    return record.get(partial(_build_dataset, manifest, copy, subset, record.stamp, threads))
 
 
 def prepare_test_set(manifest: Manifest, classes: Sequence[str], *, threads: int = 1) -> Split:
@@ -55,7 +66,7 @@ def prepare_released(
     subset: Subset | None = None,
     threads: int = 1,
 ) -> dict[tuple[str, int], Split]:
-    """A pack for each wanted corruption and severity. `subset` cuts each as it cuts `test`."""
+    """A pack for each wanted corruption and severity. `subset` keeps the same images in each."""
     copy, subset = need_copy(manifest), subset or Subset()
     cut = [subset.class_step, subset.per_class.get("test")]
     records = {
@@ -107,25 +118,32 @@ def _build_split(
 ) -> tuple[Split, set[str]]:
     samples = rename_classes(samples, classes)
     refuse_unknown_classes(samples, classes, root)
-    images = DecodedSamples(
-        select(samples, classes, subset, "test", root), classes, root, folder, threads
-    )
+    kept = select(samples, classes, subset, "test", root, keys_by_position)
+    images = DecodedSamples(kept, classes, root, folder, threads)
     split = images.write(images.order)
     return split, images.files | {split.pack}
 
 
 def _build_dataset(
-    manifest: Manifest, copy: Copy, subset: Subset, threads: int, folder: Path
+    manifest: Manifest, copy: Copy, subset: Subset, source_stamp: str, threads: int, folder: Path
 ) -> tuple[Dataset, set[str]]:
     listing, root = _read(manifest, copy)
     classes = class_list(listing, root)
     check_subset(subset, listing.groups, root)
+
+    def draw_keys(group: str, samples: list[Sample]) -> list[int]:
+        """The keys cost a pass over every image, so subsets of all sizes share them."""
+        settings = [_identity(manifest, copy), "draw", group, subset.class_step]
+        record = Record(_Keys, manifest.name, settings, source_stamp)
+        return record.get(lambda _: (_Keys(keys_by_pixels(samples, root, threads)), set())).root
+
+    sides: dict[str, int | None] = {}
     splits: dict[str, Split] = {}
     domains: dict[str, Domain] = {}
     files: set[str] = set()
     whole = bool(manifest.counts) and not copy.partial
     for group, samples in sorted(listing.groups.items()):
-        kept = select(samples, classes, subset, group, root)
+        kept = select(samples, classes, subset, group, root, partial(draw_keys, group))
         whole &= len(kept) == len(samples)
         images = DecodedSamples(kept, classes, root, folder, threads)
         if listing.has_domains:
@@ -141,6 +159,7 @@ def _build_dataset(
                         f"{root}: '{group}' has too few different images to hold out a {split} "
                         "split. Give each class at least two."
                     )
+        sides[group] = images.thumbnail_side(parts.get("train", images.order))
         written = {part: images.write(rows) for part, rows in parts.items() if len(rows)}
         files |= images.files | {split.pack for split in written.values()}
         if listing.has_domains:
@@ -151,7 +170,10 @@ def _build_dataset(
     # An official layout is treated alike whether a suite names its manifest or gives its path.
     official = shipped_manifest(listing.published) if listing.published else manifest
     numbered = listing.classes or listing.label_order or manifest.classes or ()
+    # Test images set the size only where there are no others. Every domain is trained on.
+    deciding = [*sides.values()] if domains else [sides.get("train", sides.get("test"))]
     dataset = Dataset(
+        version=versions.DATA,
         name=manifest.name,
         classes=classes,
         label_order=tuple(filter(set(classes).__contains__, numbered)),
@@ -159,6 +181,7 @@ def _build_dataset(
         domains=domains,
         validation_from_train="validation" not in listing.groups
         and ("validation" in splits or listing.has_domains),
+        thumbnail_side=max(filter(None, deciding)) if all(deciding) else None,
         complete=whole,
         flip=manifest.flip,
         mask_logits=manifest.mask_logits or official.mask_logits,

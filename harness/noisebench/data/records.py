@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from noisebench import versions
 from noisebench.data.blobs import portable
 from noisebench.files import lock, remove_partials, write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
-
-# Raise it when a reader, the hash, the order or the hold-out changes.
-VERSION = 1
 
 Value = TypeVar("Value", bound=BaseModel)
 
@@ -36,14 +35,15 @@ class Record(Generic[Value]):
 
     @property
     def folder(self) -> Path:
-        return cache_folder() / "packs" / f"{slug(self.name)}-{digest(VERSION, self.settings)}"
+        key = digest(versions.DATA, self.settings)
+        return cache_folder() / "packs" / f"{slug(self.name)}-{key}"
 
     def load(self) -> Value | None:
         try:
             stored = _Stored.model_validate_json((self.folder / "record.json").read_bytes())
             if stored.stamp == self.stamp and stored.sizes == _sizes(stored.sizes):
                 return self.kind.model_validate(stored.value)
-        except (FileNotFoundError, ValidationError):
+        except (OSError, ValidationError):
             pass
         return None
 
@@ -67,6 +67,12 @@ class Record(Generic[Value]):
             )
             write_text(self.folder / "record.json", stored.model_dump_json())
         return value
+
+
+def forget_record(folder: Path) -> None:
+    """Make the next command prepare the packs in this folder again."""
+    with suppress(OSError):  # it is gone already, or the cache is read-only
+        (folder / "record.json").unlink()
 
 
 def has_record(name: str) -> bool:

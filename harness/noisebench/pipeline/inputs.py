@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 from noisebench.data import prepare
-from noisebench.data.copies import find_copy
+from noisebench.data.copies import find_copy, need_copy
+from noisebench.data.overlaps import find_overlaps
 from noisebench.errors import UserError
 from noisebench.suite.loading import SuiteFile
+from noisebench.suite.manifest import shipped_manifest, shipped_manifests
 from noisebench.suite.schema import Corruptions
 from noisebench.suite.specs import Dataset, Split
+from noisebench.suite.tasks import list_tasks
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,18 @@ class Inputs:
 
 def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
     """Quick once the data is prepared."""
-    suite = file.suite
-    dataset = prepare.prepare(file.manifest(), suite.subset, threads=threads)
+    suite, main = file.suite, file.manifest()
+    dataset = prepare.prepare(main, suite.subset, threads=threads)
     extra_tests: dict[str, Split] = {}
     for number, manifest in enumerate(file.extra_manifests(), start=2):
         taken = manifest.name in ("validation", "test", *extra_tests)
         name = f"{manifest.name}_{number}" if taken else manifest.name
         extra_tests[name] = prepare.prepare_test_set(manifest, dataset.classes, threads=threads)
+    shipped = main.name in shipped_manifests() and main == shipped_manifest(main.name)
+    tasks = list_tasks(suite, list(dataset.domains))
+    published = shipped and not need_copy(main).partial
+    overlaps = find_overlaps(dataset, extra_tests, tasks, published=published)
+    dataset = dataset.model_copy(update={"overlaps": overlaps})
     released = {}
     if corrupted := file.released_manifest():
         wanted = suite.corruptions.conditions

@@ -29,6 +29,8 @@ def with_defaults(recipe: Recipe, model: ModelSpec, dataset: Dataset) -> Recipe:
 
 
 def thumbnail_side(dataset: Dataset) -> int | None:
+    if dataset.version > 1:
+        return dataset.thumbnail_side and max(8, dataset.thumbnail_side)
     splits = [*dataset.splits.values(), *(domain.whole for domain in dataset.domains.values())]
     sides = [min(split.thumbnail) for split in splits if split.thumbnail]
     return max(8, *sides) if len(sides) == len(splits) else None

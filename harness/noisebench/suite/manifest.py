@@ -25,7 +25,9 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower
 class Subset(Strict):
     """A part of a data set. The class list and the labels stay whole."""
 
-    per_class: dict[str, PositiveInt] = {}  # by split or domain: the first N of each class
+    per_class: dict[
+        str, PositiveInt
+    ] = {}  # by split or domain: N of each class, drawn by their pixels
     class_step: PositiveInt = 1  # keep the images of every k-th class
 
 

@@ -62,6 +62,7 @@ class Dataset(Spec):
     splits: dict[str, Split] = {}  # those of train, validation and test that exist
     domains: dict[str, Domain] = {}
     validation_from_train: bool = False
+    thumbnail_side: int | None = None  # the short side of the training images, if they are small
     complete: bool = False  # all of a published set, with the counts that its manifest gives
     flip: bool = True  # a mirrored image keeps its class
     mask_logits: bool = False  # published ImageNet weights choose among these classes only

@@ -3,9 +3,11 @@
 import gzip
 import re
 import zlib
+from io import BytesIO
 
 import numpy as np
 
+from noisebench.data.archives import decompress
 from noisebench.data.layouts.arrays import array_samples
 from noisebench.data.samples import Listing, split_name
 from noisebench.data.tree import Tree
@@ -45,11 +47,14 @@ def _array(tree: Tree, path: str, dimensions: int) -> np.ndarray:
     data = tree.read(path)
     try:
         if path.endswith(".gz"):
-            data = gzip.decompress(data)
+            decompress(tree.show(path), BytesIO(data), gzip.open, unpacked := BytesIO())
+            data = unpacked.getvalue()
         if data[:4] != bytes([0, 0, 8, dimensions]):
             raise ValueError("wrong magic number")
         shape = np.frombuffer(data, ">u4", dimensions, offset=4)
         return np.frombuffer(data, np.uint8, offset=4 + 4 * dimensions).reshape(shape)
+    except UserError:
+        raise
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(
             f"{tree.show(path)}: not a whole IDX file ({error}). Get it again."

@@ -80,7 +80,7 @@ class Released:
         content = BytesIO(self.tree.read(path))
         try:
             return np.load(content, allow_pickle=False)
-        except (ValueError, EOFError):
+        except (ValueError, EOFError, MemoryError):  # a header may claim any size
             raise UserError(
                 f"{self.tree.show(path)}: not a whole NumPy array of numbers. Get it again."
             ) from None

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisebench.data.archives import unpack
-from noisebench.data.blobs import Blob
+from noisebench.data.blobs import Blob, check_expansion
 from noisebench.data.images import is_image
 from noisebench.data.layouts.folders import refuse_twin_splits
 from noisebench.data.samples import Listing, Sample, natural, normal, split_name
@@ -162,6 +162,7 @@ def _copy(blob: Blob, shown: str, out: IO[bytes]) -> None:
     with pa.ipc.new_stream(out, table.schema_arrow) as writer:
         for batch in table.iter_batches(batch_size=256, use_threads=False):
             writer.write_batch(batch)
+            check_expansion(shown, content.size, out.tell())
 
 
 def _holds_bytes(kind: pa.DataType) -> bool:

@@ -1,0 +1,62 @@
+"""Exact copies of training or validation images among the images that a model is scored on."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from noisebench.data.pack import Pack
+from noisebench.errors import UserError
+from noisebench.suite.specs import Dataset, Overlap, Split
+
+MAX_SHARE = 0.05
+
+
+def find_overlaps(
+    dataset: Dataset,
+    extra_tests: Mapping[str, Split],
+    tasks: Iterable[tuple[str | None, str | None]],
+    *,
+    published: bool,
+) -> tuple[Overlap, ...]:
+    """Count the copies, and refuse too many unless they are within a `published` data set.
+
+    Test sets may share images with each other, since none of them decides anything.
+    """
+    overlaps: list[Overlap] = []
+    for source, target in tasks:
+        if source and target:
+            seen = {source: dataset.domains[source].whole}
+            overlaps += _count(target, dataset.domains[target].whole, seen, not published)
+        else:
+            splits = dataset.splits
+            seen = {name: splits[name] for name in ("train", "validation") if name in splits}
+            if "test" in splits:
+                overlaps += _count("test", splits["test"], seen, not published)
+            if "validation" in splits and not dataset.validation_from_train:
+                # A small validation set can consist of test images and be little of the test set.
+                others = {name: split for name, split in splits.items() if name != "validation"}
+                found = _count("validation", splits["validation"], others, not published)
+                overlaps += [overlap for overlap in found if overlap.other == "train"]
+        for name, split in extra_tests.items():
+            overlaps += _count(name, split, seen, True)
+    return tuple(dict.fromkeys(overlaps))
+
+
+def _count(name: str, split: Split, others: Mapping[str, Split], refuse: bool) -> list[Overlap]:
+    pack, overlaps, example = Pack(split), [], ""
+    copied = np.zeros(split.n, bool)
+    for other, data in others.items():
+        other_pack = Pack(data)
+        twins = np.searchsorted(other_pack.hashes, pack.hashes).clip(max=data.n - 1)
+        if len(rows := np.flatnonzero(other_pack.hashes[twins] == pack.hashes)):
+            copied[rows] = True
+            overlaps.append(Overlap(split=name, other=other, images=len(rows)))
+            example = example or f"{pack.name(rows[0])} equals {other_pack.name(twins[rows[0]])}"
+    if refuse and copied.mean() > MAX_SHARE:
+        places = " or ".join(f"'{overlap.other}'" for overlap in overlaps)
+        raise UserError(
+            f"{copied.sum():,} of the {split.n:,} images in '{name}' have an exact copy in "
+            f"{places}: for example, {example}. The scores would not be those of unseen images. "
+            "Remove the copies from one side."
+        )
+    return overlaps
