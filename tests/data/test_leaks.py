@@ -99,9 +99,13 @@ def test_released_corruptions_under_a_subset_show_the_same_images_in_each_condit
 @pytest.mark.parametrize(
     ("source", "target", "message"),
     [
-        ("train", "test", r"2 of the 32 images in 'test' have an exact copy in 'train'"),
-        ("val", "test", r"2 of the 32 images in 'test' have an exact copy in 'validation'"),
-        ("train", "val", r"2 of the 32 images in 'validation' have an exact copy in 'train'"),
+        ("train", "test", r"2 of the 32 images scored as 'test' have an exact copy in 'train'"),
+        ("val", "test", r"2 of the 32 images scored as 'test' have an exact copy in 'validation'"),
+        (
+            "train",
+            "val",
+            r"2 of the 32 images scored as 'validation' have an exact copy in 'train'",
+        ),
     ],
 )
 def test_one_copy_in_thirty_is_counted_and_two_are_refused(source, target, message):
@@ -114,15 +118,25 @@ def test_one_copy_in_thirty_is_counted_and_two_are_refused(source, target, messa
         inputs_of(copied(files, source, target, 2))
 
 
+def test_equal_splits_keep_their_own_names():
+    files = class_files("train", 5) | class_files("val", 5)
+    with pytest.raises(UserError, match=r"15 of the 15 .* test/.* equals val/"):
+        inputs_of(copied(files, "val", "test", 15))
+
+
 def test_a_validation_set_cut_from_a_large_test_set_is_refused():
     files = copied(class_files("train", 5) | class_files("test", 30), "test", "val", 4)
-    with pytest.raises(UserError, match="4 of the 4 images in 'validation' have an exact copy"):
+    with pytest.raises(
+        UserError, match="4 of the 4 images scored as 'validation' have an exact copy"
+    ):
         inputs_of(files)
 
 
 def test_a_further_test_set_may_be_the_test_set_but_not_the_training_set():
     assert overlaps_of(split_files(), extra_tests=["set/test"]) == {}
-    with pytest.raises(UserError, match="30 of the 30 images in 'train' have an exact copy in"):
+    with pytest.raises(
+        UserError, match="30 of the 30 images scored as 'train' have an exact copy in"
+    ):
         inputs_of(extra_tests=["set/train"])
 
 
@@ -134,7 +148,9 @@ def test_only_the_domains_of_one_task_must_differ():
     files = copied(class_files("photo", 10) | class_files("sketch", 10), "photo", "sketch", 1)
     files = copied(files, "photo", "twin", 30)
     assert overlaps_of(files, **adapting("sketch")) == {("sketch", "photo"): 1}
-    with pytest.raises(UserError, match="30 of the 30 images in 'twin' have an exact copy in"):
+    with pytest.raises(
+        UserError, match="30 of the 30 images scored as 'twin' have an exact copy in"
+    ):
         inputs_of(**adapting("twin"))
 
 

@@ -31,8 +31,6 @@ def decode(data: bytes, name: str) -> Image.Image:
         image = Image.open(BytesIO(data), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        if max(image.size) > MAX_ASPECT_RATIO * min(image.size):
-            raise ValueError(f"at {image.width}x{image.height} px it is too narrow to resize")
         _refuse_pages(image)
         # Pillow cuts 16-bit colour to 8 bits as it loads, and only the raw mode tells.
         deep = image.mode.startswith("I") or any(";16B" in str(tile.args) for tile in image.tile)
@@ -45,6 +43,8 @@ def decode(data: bytes, name: str) -> Image.Image:
         raise UserError(
             f"{name}: not a readable image ({cause}). Save it again as JPEG or PNG, or remove it."
         ) from None
+    if max(rgb.size) > MAX_ASPECT_RATIO * min(rgb.size):
+        raise UserError(f"{name}: at {rgb.width}x{rgb.height} px, too narrow to resize. Crop it.")
     rgb.info["deep"] = deep
     return rgb
 

@@ -55,8 +55,8 @@ def _count(name: str, split: Split, others: Mapping[str, Split], refuse: bool) -
     if refuse and copied.mean() > MAX_SHARE:
         places = " or ".join(f"'{overlap.other}'" for overlap in overlaps)
         raise UserError(
-            f"{copied.sum():,} of the {split.n:,} images in '{name}' have an exact copy in "
-            f"{places}: for example, {example}. The scores would not be those of unseen images. "
-            "Remove the copies from one side."
+            f"{copied.sum():,} of the {split.n:,} images scored as '{name}' have an exact copy "
+            f"in {places}: for example, {example}. The scores would not be those of unseen "
+            "images. Remove the copies from one side."
         )
     return overlaps

@@ -104,14 +104,14 @@ class DecodedSamples:
         images_fingerprint = hashlib.sha256(self.hashes[rows].tobytes()).hexdigest()[:16]
         labels_fingerprint = digest(labels.tolist())
         fingerprint = digest(images_fingerprint, labels_fingerprint)
-        path = self._folder / f"{fingerprint}.arrow"
+        # Two splits may hold the same images under other names.
+        path = self._folder / f"{digest(fingerprint, self._samples[rows[0]].name)}.arrow"
         names = pa.array([self._samples[row].name for row in rows], pa.large_string())
         hashes = pa.array(self.hashes[rows], pa.binary(16))
         if (pixels := self._pixels) is None:
-            blobs = [
-                cast(Blob, self._samples[row].content)._replace(crc=int(self._crcs[row]))
-                for row in rows
-            ]
+            blobs = [cast(Blob, self._samples[row].content) for row in rows]
+            crcs = self._crcs[rows].tolist()
+            blobs = [blob._replace(crc=crc) for blob, crc in zip(blobs, crcs, strict=True)]
             write_index(path, blobs, labels, name=names, hash=hashes)
         else:
             batches = (pixels[rows[start : start + 1024]] for start in range(0, len(rows), 1024))
