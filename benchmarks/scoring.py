@@ -19,7 +19,6 @@ from benchmarks import setting
 from noisebench.data.corrupted import generate
 from noisebench.data.pack import Pack
 from noisebench.evaluation.evaluator import Evaluator
-from noisebench.evaluation.predictor import Predictor
 from noisebench.models.backbones import build_backbone
 from noisebench.pipeline import jobs
 from noisebench.pipeline.resolve import Need
@@ -56,8 +55,8 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
     for generation in need.data.generations:
         generate(generation, device)
     jobs.train(_job(need), setting.RESULTS, devices)
-    network = Network(need.run, Path(), device=device).eval()
-    evaluator = Evaluator(folder, folder.record(), Predictor(network, need.evaluation, devices))
+    build = partial(Network, need.run, Path(), device=device)
+    evaluator = Evaluator(folder, folder.record(), need.evaluation, build, devices)
     conditions = [generation.condition for generation in need.data.generations]
 
     def ours() -> Iterator[int]:

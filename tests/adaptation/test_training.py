@@ -17,7 +17,7 @@ from noisebench.pipeline.settings import list_algorithms, list_settings
 from noisebench.suite.loading import load_suites
 from noisebench.suite.tasks import list_tasks
 from noisebench.training.algorithms import ALGORITHMS
-from noisebench.training.selection import Diverged
+from noisebench.training.failures import Diverged
 from tests.adaptation.support import CLASSES, needs_of, trained_weights, trainer_of, write_domains
 from tests.tiny import same
 

@@ -15,9 +15,9 @@ from tests.command import noisebench
 from tests.resilience.support import planned, started, wait_until_midway, write_dawdler
 from tests.tiny import RESULTS, same, weights, write_plugin, write_suite
 
-# 180 training, 20 validation and 50 test images. Neither a step nor the test batches divide by
+# 450 training, 50 validation and 50 test images. Neither a step nor the test batches divide by
 # two, and the validation images make one batch, which leaves a process with none.
-RECIPE = {"devices": 2, "batch_size": 33}
+RECIPE = {"devices": 2, "batch_size": 101}
 
 
 def plan_one_run(method):
@@ -60,14 +60,13 @@ def test_processes_share_the_batch_draw_their_own_noise_and_score_each_image_onc
 
     draws = [Path(f"draws-{rank}").read_text().splitlines() for rank in (0, 1)]
     sizes = [[line.split()[0] for line in lines] for lines in draws]
-    assert sizes == [["17"] * 10, ["16"] * 10]  # two epochs of 180 // 33 steps
-    assert len({line.split()[1] for lines in draws for line in lines}) == 20
+    assert sizes == [["51"] * 8, ["50"] * 8]  # two epochs of 450 // 101 steps
+    assert len({line.split()[1] for lines in draws for line in lines}) == 16
 
     by_two = predictions(folder)
     assert {table["split"][0].as_py() for table in by_two.values()} == {"validation", "test"}
     for table in by_two.values():
-        count = 50 if table["split"][0].as_py() == "test" else 20
-        assert table["sample_id"].to_pylist() == list(range(count))
+        assert table["sample_id"].to_pylist() == list(range(50))
     for name in ("predictions", "evaluations"):
         shutil.rmtree(folder.path / name)
     steps.evaluate(invocation, folder.run_id)

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from noisebench.evaluation.predictor import Predictor
-from noisebench.seeding import seed_everything
 
 LARGEST_BATCH = 32
 # Relative to the logits. The two passes have equal shapes, so they round alike.
@@ -29,7 +28,6 @@ def depends_on_other_images(predictor: Predictor, pool: torch.Tensor, alone: boo
         logits = []
         with predictor.network.forgetting():
             for index, rows in enumerate(sequence):
-                seed_everything(index, pool.device)
                 places = list(range(index * size, (index + 1) * size))
                 logits.append(predictor.logits(pool[rows], places, alone))
         return torch.stack(logits).cpu()[kept]

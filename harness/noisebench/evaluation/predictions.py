@@ -1,6 +1,6 @@
 """From logits to the stored rows, which are all that any metric needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,7 @@ import torch
 from noisebench.data.batching import Images
 from noisebench.results.stores import PREDICTIONS, table_from_rows
 from noisebench.suite.specs import Batching, Checkpoint, Condition
-from noisebench.training.devices import Devices
-from noisebench.training.selection import Diverged
+from noisebench.training.failures import Diverged
 
 Columns = dict[str, np.ndarray]
 NUMPY_TYPES = {pa.int8(): np.int8, pa.int32(): np.int32, pa.float32(): np.float32}
@@ -42,12 +41,9 @@ def summarise(
 
 
 def collect(
-    stream: Iterable[tuple[np.ndarray, torch.Tensor]],
-    images: Images,
-    temperature: float | None,
-    devices: Devices,
+    stream: Iterable[tuple[np.ndarray, torch.Tensor]], images: Images, temperature: float | None
 ) -> Columns:
-    """All processes' rows, in sample order. A batch's logits are dropped once it is summarised."""
+    """Return this process's rows. A batch's logits are dropped once it is summarised."""
     # Filled in place: small tensors kept from every batch would fragment the heap without end.
     filled: dict[str, torch.Tensor] = {}
     count = 0
@@ -59,10 +55,14 @@ def collect(
             filled[name][count : count + len(rows)] = values
         count += len(rows)
     own = {name: values[:count].cpu().numpy() for name, values in filled.items()}
-    shares = [share for share in devices.gather(own) if share]
-    columns = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
-    if not np.isfinite(columns["log_prob"]).all():
+    if own and not np.isfinite(own["log_prob"]).all():
         raise Diverged("the logits of test images are not finite")
+    return own
+
+
+def merge(shares: Sequence[Columns]) -> Columns:
+    """Return the rows of all processes, in sample order."""
+    columns = {name: np.concatenate([s[name] for s in shares if s]) for name in shares[0]}
     order = np.argsort(columns["sample_id"])
     return {name: values[order] for name, values in columns.items()}
 

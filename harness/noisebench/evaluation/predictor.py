@@ -8,7 +8,9 @@ import numpy as np
 import torch
 
 from noisebench.data.batching import Images, in_batches
+from noisebench.hashing import derive_seed
 from noisebench.models.deliveries import one_at_a_time, together
+from noisebench.seeding import seed_everything
 from noisebench.suite.specs import Batching, EvalSpec
 from noisebench.training.devices import Devices
 from noisebench.training.network import Network
@@ -54,6 +56,8 @@ class Predictor:
         draws = []
         for draw in range(self.spec.test_samples):
             seed = (self.network.run.seed, "test", draw)
+            # For a model that draws random numbers at test.
+            seed_everything(derive_seed(*seed, sample_ids[0]), inputs.device)
             delivery = (
                 one_at_a_time(*seed, sample_ids=sample_ids)
                 if alone

@@ -1,6 +1,7 @@
 """The ways in which a method is given features, each with random numbers of its own."""
 
-import errno
+import re
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,18 +12,49 @@ from noisebench.models.injection import Delivery
 from noisebench.noise import Noise
 from noisebench.seeding import global_generators, seed_everything
 
+# A missing file or library is no part of an id, so mending it must be enough for another try.
+MACHINE_TYPES = (OSError, ImportError, MemoryError, torch.OutOfMemoryError, torch.AcceleratorError)
+# PyTorch reports all of these as a plain RuntimeError.
+MACHINE_ERRORS = re.compile(
+    r"CUDA|HIP error|(?i:cublas|cudnn|cusolver|cusparse|cufft|curand|nccl|nvml|magma|mkl|gloo"
+    r"|out of memory|not enough memory|allocat|bad_alloc|shared memory|no space left)"
+    r"|DataLoader|Pin memory thread|start new thread|could not (create|execute) a primitive$"
+    r"|Too many open files|Resource temporarily unavailable"
+)
+# Autograd's complaints about a graph, which the backward pass is the first to notice.
+GRAPH_ERRORS = re.compile(
+    r"modified by an inplace operation|through the graph a second time|does not require grad"
+    r"|returned an (invalid gradient|incorrect number)|derivative for .* not implemented"
+)
+
 
 class MethodFailed(Exception):
     """A method's own code raised, or broke the contract."""
 
 
 def is_the_machines_fault(error: BaseException) -> bool:
-    """Lack of memory or disk says nothing about a method, and another try may succeed."""
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
-    if isinstance(error, MemoryError | torch.OutOfMemoryError | torch.AcceleratorError):
+    """Return whether the error, or one that led to it, may come from the machine or a signal."""
+    if isinstance(error, SystemExit):
+        return isinstance(error.code, int) and error.code > 128
+    if isinstance(error, MACHINE_TYPES):
         return True
-    return isinstance(error, RuntimeError) and "allocate memory" in str(error)
+    if isinstance(error, RuntimeError) and MACHINE_ERRORS.search(str(error)):
+        return True
+    cause = error.__cause__ or error.__context__
+    return cause is not None and is_the_machines_fault(cause)
+
+
+def backward(loss: torch.Tensor, noises: Sequence[Noise]) -> None:
+    """Call `loss.backward`, and blame a method only for a broken graph or for its own code."""
+    try:
+        loss.backward()
+    except Exception as error:
+        frames = traceback.walk_tb(error.__traceback__)
+        modules = {frame.f_globals.get("__name__") for frame, _ in frames}
+        is_own = GRAPH_ERRORS.search(str(error)) or modules & {type(n).__module__ for n in noises}
+        if noises and is_own and not is_the_machines_fault(error):
+            raise MethodFailed(f"{type(error).__name__}: {error}") from error
+        raise
 
 
 @contextmanager

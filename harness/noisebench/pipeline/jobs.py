@@ -1,48 +1,33 @@
-"""Training and evaluating one run. Scoring rule 10: what a method brings on itself is recorded as
-its result; anything else is left to fail the job, which is then tried again."""
+"""Training and evaluating one run, and storing the outcome so that a kill loses nothing."""
 
+import hashlib
+import shutil
 import time
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import torch
 from safetensors.torch import save
 
-from noisebench.evaluation.evaluator import Evaluator
-from noisebench.evaluation.predictor import Predictor
+from noisebench.errors import UserError
+from noisebench.evaluation.evaluator import Evaluator, is_essential
 from noisebench.files import atomic_write, lock, remove_partials
 from noisebench.locations import snapshots_folder
-from noisebench.models.deliveries import MethodFailed
 from noisebench.pipeline import provenance
 from noisebench.pipeline.work import RunJob
-from noisebench.results.runs import EvalRecord, RunFolder, RunRecord, Status
+from noisebench.results.aggregate import BENCHMARK_FILE, aggregate, benchmark_folder
+from noisebench.results.runs import EvalRecord, Failure, RunFolder, RunRecord, Setup
 from noisebench.results.scores import update_scores
-from noisebench.results.stores import CURVES, table_from_rows, write_record, write_table
-from noisebench.suite.specs import Condition, EvalSpec
+from noisebench.results.stores import CURVES, read_table, table_from_rows, write_record, write_table
+from noisebench.suite.specs import Checkpoint, Condition, EvalSpec
+from noisebench.training import checkpoints
 from noisebench.training.devices import Devices
+from noisebench.training.failures import attempt
 from noisebench.training.loop import Trainer
 from noisebench.training.network import Network
-from noisebench.training.selection import Diverged
-
-
-@dataclass
-class _Outcome:
-    status: Status = "ok"
-    cause: str | None = None
-
-
-@contextmanager
-def _outcome() -> Iterator[_Outcome]:
-    outcome = _Outcome()
-    try:
-        yield outcome
-    except (Diverged, torch.linalg.LinAlgError, MethodFailed) as error:
-        traceback.print_exc()
-        outcome.status = "failed" if isinstance(error, MethodFailed) else "diverged"
-        outcome.cause = " ".join(str(error).split())[:500]
 
 
 @contextmanager
@@ -55,49 +40,100 @@ def _own(folder: RunFolder, devices: Devices) -> Iterator[None]:
         yield
 
 
+def _outcome(failure: Failure | None) -> dict[str, Any]:
+    return failure.model_dump() if failure else {"status": "ok"}
+
+
+def _stop_the_others(failure: Failure | None, devices: Devices) -> None:
+    """They may be waiting for this process. torchrun ends them; the next try finds the record."""
+    if failure and devices.count > 1:
+        raise SystemExit(1)
+
+
 def train(job: RunJob, results: Path, devices: Devices) -> None:
     run, started = job.run, time.monotonic()
     folder = RunFolder(results, run.run_id)
     with _own(folder, devices):
         if devices.gather(folder.is_trained())[0]:
             return
-        trainer = None
-        with _outcome() as outcome:
+        state, weights = checkpoints.Checkpoint(), {}
+        with attempt() as training:
             if run.recipe.trains:
                 network = Network(
                     run, snapshots_folder(results), job.starting_weights, devices.device
                 )
                 trainer = Trainer(network, devices, folder.resume_file)
+                state = trainer.state
+                state.setups.append(provenance.setup(devices, run.recipe.precision).model_dump())
                 trainer.train()
+                weights["last"] = save(network.weights())
+                if state.best_weights and state.best_step != state.step:
+                    weights["best"] = save(state.best_weights)
         # Any process may be the only one that saw a failure.
-        if devices.leads or outcome.status != "ok":
-            best_step = _store_training(trainer, folder, outcome.status) if trainer else None
-            made = provenance.describe(devices, run.recipe.precision, started)
-            record = RunRecord(spec=run, best_step=best_step, provenance=made, **asdict(outcome))
-            write_record(folder.record_file, record)
-            folder.resume_file.unlink(missing_ok=True)
-        _stop_the_others(outcome, devices)
+        if devices.leads or training.failure:
+            earlier = [Setup(**setup) for setup in state.setups]
+            record = RunRecord(
+                spec=run,
+                best_step=state.best_step if "best" in weights else None,
+                weights={name: hashlib.sha256(data).hexdigest() for name, data in weights.items()},
+                provenance=provenance.describe(devices, run.recipe.precision, started, earlier),
+                **_outcome(training.failure),
+            )
+            _store_training(folder, record, state.curves, weights)
+        _stop_the_others(training.failure, devices)
 
 
-def _stop_the_others(outcome: _Outcome, devices: Devices) -> None:
-    """They may be waiting for this process. torchrun ends them; the next try finds the record."""
-    if outcome.status != "ok" and devices.count > 1:
-        raise SystemExit(1)
+def _store_training(
+    folder: RunFolder,
+    record: RunRecord,
+    curves: list[dict[str, Any]],
+    weights: dict[Checkpoint, bytes],
+) -> None:
+    before = folder.record()
+    if before and before.status == "ok" and record.status != "ok":
+        folder.resume_file.unlink(missing_ok=True)
+        raise UserError(
+            f"{folder.path}: its deleted weights were trained again, and this time the run "
+            f"{record.status} ({record.cause}). Its results are kept. Put the weights back, use "
+            "the threads and device in its run.json, or delete the folder."
+        )
+    if not (before and _has_same_weights(folder, before, record, curves)):
+        _discard_evaluations(folder)
+    if record.spec.recipe.trains:
+        write_table(folder.curves_file, table_from_rows(curves, CURVES))
+    for checkpoint, data in weights.items():
+        with atomic_write(folder.weights_file(checkpoint)) as partial_file:
+            partial_file.write_bytes(data)
+    write_record(folder.record_file, record)
+    if record.status != "failed":  # or deleting the record would try again from there
+        folder.resume_file.unlink(missing_ok=True)
 
 
-def _store_training(trainer: Trainer, folder: RunFolder, status: Status) -> int | None:
-    """Returns the best checkpoint's step, if that is not the last."""
-    state = trainer.state
-    write_table(folder.curves_file, table_from_rows(state.curves, CURVES))
-    if status != "ok":
-        return None
-    with atomic_write(folder.weights_file("last")) as partial:
-        partial.write_bytes(save(trainer.network.weights()))
-    if not state.best_weights or state.best_step == state.step:
-        return None
-    with atomic_write(folder.weights_file("best")) as partial:
-        partial.write_bytes(save(state.best_weights))
-    return state.best_step
+def _has_same_weights(
+    folder: RunFolder, before: RunRecord, record: RunRecord, curves: list[dict[str, Any]]
+) -> bool:
+    if before.weights or not folder.curves_file.exists():
+        return before.weights == record.weights
+    # Format 1 kept no checksums, but other weights would not give the same losses to the bit.
+    return read_table(folder.curves_file)["loss"].to_pylist() == [point["loss"] for point in curves]
+
+
+def _discard_evaluations(folder: RunFolder) -> None:
+    """Remove all that other weights gave. The predictions go last, so a kill leaves a trace."""
+    folder.record_file.unlink(missing_ok=True)
+    for file in [*folder.path.glob("*.safetensors"), *folder.path.glob("evaluations/*")]:
+        file.unlink()
+    if not (folder.path / "predictions").exists() and not (folder.path / "evaluations").exists():
+        return
+    print("the weights are not the earlier ones, whose evaluations are discarded", flush=True)
+    benchmarks = benchmark_folder(folder.results, "")
+    with lock(benchmarks):
+        for file in benchmarks.glob(f"*/{BENCHMARK_FILE}"):
+            if folder.run_id.encode() in file.read_bytes():
+                aggregate(folder.results, file.parent.name)
+    for name in ("evaluations", "predictions"):
+        if (folder.path / name).exists():
+            shutil.rmtree(folder.path / name)
 
 
 def evaluate(
@@ -108,21 +144,44 @@ def evaluate(
     with _own(folder, devices):
         trained, earlier = devices.gather((folder.record(), folder.evaluation(spec.eval_id)))[0]
         assert trained
-        folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
         if trained.status != "ok" or (earlier and earlier.status != "ok"):
             return
-        measured = {}
-        with _outcome() as outcome:
-            weights = None if run.recipe.trains else job.starting_weights
-            network = Network(run, snapshots_folder(results), weights, devices.device, spec.noise)
-            evaluator = Evaluator(folder, trained, Predictor(network, spec, devices))
-            measured = asdict(evaluator.evaluate(conditions))
-        if devices.leads or outcome.status != "ok":
-            if measured:
-                update_scores(folder, spec.eval_id)
-                keys = {c.key for c in conditions}.union(earlier.conditions if earlier else ())
-                measured["conditions"] = sorted(keys)
-            made = provenance.describe(devices, run.recipe.precision, started)
-            record = EvalRecord(spec=spec, provenance=made, **measured, **asdict(outcome))
-            write_record(folder.evaluation_file(spec.eval_id), record)
-        _stop_the_others(outcome, devices)
+        folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
+        weights = None if run.recipe.trains else job.starting_weights
+        parts = run, snapshots_folder(results), weights, devices.device, spec.noise
+        build = partial(Network, *parts, for_scoring=True)
+        evaluator = Evaluator(folder, trained, spec, build, devices)
+        evaluator.failures |= earlier.failures if earlier else {}
+        measured, temperatures = {}, earlier.temperatures if earlier else {}
+        with attempt() as scoring:
+            measured = asdict(evaluator.evaluate(conditions, temperatures))
+        if scoring.failure:
+            evaluator.fail(conditions, scoring.failure)
+        if devices.leads or scoring.failure:
+            setups = earlier.provenance.setups if earlier else ()
+            made = provenance.describe(devices, run.recipe.precision, started, setups)
+            record = earlier or EvalRecord(spec=spec, status="ok", provenance=made, **measured)
+            record = record.model_copy(update={"provenance": made})
+            _store_evaluation(folder, record, conditions, evaluator.failures)
+        _stop_the_others(scoring.failure, devices)
+
+
+def _store_evaluation(
+    folder: RunFolder,
+    record: EvalRecord,
+    conditions: Sequence[Condition],
+    failures: dict[str, Failure],
+) -> None:
+    """Add `conditions` to the record. A condition that it lists as finished stays finished."""
+    eval_id = record.spec.eval_id
+    failures = {key: each for key, each in failures.items() if key not in record.conditions}
+    fatal = next(filter(None, (failures.get(c.key) for c in conditions if is_essential(c))), None)
+    changes = _outcome(fatal)
+    if not fatal:
+        for key in failures:
+            for file in folder.path.glob(f"predictions/{eval_id}/{key}-*"):
+                file.unlink()
+        update_scores(folder, eval_id)
+        finished = {c.key for c in conditions}.union(record.conditions) - failures.keys()
+        changes |= {"conditions": tuple(sorted(finished)), "failures": failures}
+    write_record(folder.evaluation_file(eval_id), record.model_copy(update=changes))

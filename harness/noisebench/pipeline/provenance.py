@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib import metadata
 from shutil import which
@@ -12,27 +13,37 @@ from shutil import which
 import torch
 
 from noisebench.locations import SHIPPED
-from noisebench.results.runs import Provenance
+from noisebench.results.runs import Provenance, Setup
 from noisebench.training.devices import Devices
 
 LIBRARIES = ("noisebench", "torch", "torchvision", "timm", "numpy", "pillow", "pyarrow")
 
 
-def describe(devices: Devices, precision: str, started: float) -> Provenance:
-    """`started` is a reading of time.monotonic."""
+def setup(devices: Devices, precision: str) -> Setup:
     on_gpu = devices.device.type == "cuda"
     cpu = f"CPU ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
-    return Provenance(
+    return Setup(
         versions={"python": platform.python_version()}
         | {n: metadata.version(n) for n in LIBRARIES},
-        commit=_commit(),
-        image=os.environ.get("NOISEBENCH_IMAGE"),
         device=torch.cuda.get_device_name(devices.device) if on_gpu else cpu,
         processes=devices.count,
         threads=torch.get_num_threads(),
         precision=precision,
+    )
+
+
+def describe(
+    devices: Devices, precision: str, started: float, earlier: Iterable[Setup]
+) -> Provenance:
+    """`started` is a reading of time.monotonic, and `earlier` the setups of earlier jobs."""
+    now = setup(devices, precision)
+    return Provenance(
+        **now.model_dump(),
+        commit=_commit(),
+        image=os.environ.get("NOISEBENCH_IMAGE"),
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - started, 2),
+        earlier=tuple({repr(each): each for each in earlier if each != now}.values()),
     )
 
 

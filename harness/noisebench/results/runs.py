@@ -45,6 +45,7 @@ class RunRecord(Spec):
     status: Status
     cause: str | None = None
     best_step: int | None = None  # None where the last checkpoint is the best, or the only one
+    weights: dict[Checkpoint, str] = {}  # the SHA-256 of each file; empty in format 1
     provenance: Provenance
 
 

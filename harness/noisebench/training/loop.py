@@ -13,14 +13,15 @@ from torch.nn.parallel import DistributedDataParallel
 
 from noisebench.data.batching import Images, in_batches
 from noisebench.hashing import derive_seed
-from noisebench.models.deliveries import MethodFailed, is_the_machines_fault
+from noisebench.models.deliveries import backward
 from noisebench.training.algorithms.base import Batch, Phase, Target
 from noisebench.training.checkpoints import Alarm, Checkpoint
 from noisebench.training.devices import Devices
+from noisebench.training.failures import Diverged
 from noisebench.training.feed import Feed
 from noisebench.training.network import Network
 from noisebench.training.optimiser import build_optimiser, learning_rate
-from noisebench.training.selection import Diverged, is_surely_better, replaces_best, validate
+from noisebench.training.selection import is_surely_better, replaces_best, validate
 
 # A recipe given in steps has no epochs to report by.
 REPORTS = 10
@@ -104,7 +105,7 @@ class Trainer:
             with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
                 with self.devices.autocast(self.recipe.precision):
                     loss = self.objective(batch, seed) * (len(batch.images) / images)
-                self._backward(loss)
+                backward(loss, self.network.noises)
             self.loss_sum += loss.detach()
         if self.recipe.clip_grad_norm:
             nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip_grad_norm)
@@ -112,16 +113,6 @@ class Trainer:
         self.optimiser.zero_grad()
         self.state.step += 1
         return lr
-
-    def _backward(self, loss: torch.Tensor) -> None:
-        try:
-            loss.backward()
-        except RuntimeError as error:
-            # A method that changed its input in place is found out only here. With several
-            # processes, this is also how the loss of one of them shows.
-            if not self.network.noises or self.devices.count > 1 or is_the_machines_fault(error):
-                raise
-            raise MethodFailed(f"{type(error).__name__}: {error}") from error
 
     def _survey(self, function: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         assert self.feed.target

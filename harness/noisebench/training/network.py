@@ -1,5 +1,6 @@
 """A run's backbone, algorithm and noise, put together."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
@@ -16,10 +17,26 @@ from noisebench.models.injection import Delivery, Injection
 from noisebench.models.passes import SeededPasses
 from noisebench.models.sites import find_sites
 from noisebench.noise import Criterion, Noise, load_method
+from noisebench.noise.contract import REGISTRATIONS
 from noisebench.seeding import CPU, seed_everything
+from noisebench.sources.snapshots import read_snapshot
+from noisebench.sources.source import Source
 from noisebench.suite.specs import Active, NoiseSpec, RunSpec
 from noisebench.training.algorithms import find_algorithm
 from noisebench.training.algorithms.base import Batch, Problem
+
+
+def users_sources(run: RunSpec, noise: NoiseSpec | None) -> list[str]:
+    """Return the ids of the users' files that a run's network consists of, under this noise."""
+    sources = [run.model.source, noise.source if noise else None]
+    return [source for source in sources if source and not source.startswith("v")]
+
+
+def _unload(source: Source) -> None:
+    """Make the next import run the source again, so that no network inherits another's state."""
+    for name in [name for name in sys.modules if name.startswith(source.namespace)]:
+        del sys.modules[name]
+    REGISTRATIONS[:] = [r for r in REGISTRATIONS if not r.module.startswith(source.namespace)]
 
 
 class Network(nn.Module):
@@ -32,9 +49,12 @@ class Network(nn.Module):
         starting_weights: Path | None = None,
         device: torch.device = CPU,
         test_noise: NoiseSpec | None = None,
+        for_scoring: bool = False,
     ) -> None:
         super().__init__()
         self.run, self.device = run, device
+        for source in users_sources(run, run.noise or test_noise):
+            _unload(read_snapshot(snapshots, source))
         seed_everything(derive_seed(run.seed, "weights"))
         backbone = build_backbone(run.model, snapshots, starting_weights, run.recipe.drop_path)
         problem = Problem(run.model.classes, run.unlabelled.n if run.unlabelled else 0)
@@ -48,7 +68,8 @@ class Network(nn.Module):
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if self.injection:
             self._set_up_noise()
-        if run.recipe.compile:
+        # Scoring builds users' code anew for each set, and compiling each time would not pay.
+        if run.recipe.compile and not (for_scoring and users_sources(run, test_noise)):
             if self.injection:
                 self.injection.keep_uncompiled()
             backbone.compile()

@@ -12,6 +12,7 @@ from noisebench.data.batching import Images, in_batches
 from noisebench.results.metrics import expected_calibration_error
 from noisebench.suite.recipe import CheckpointRule
 from noisebench.training.devices import Devices
+from noisebench.training.failures import Diverged
 from noisebench.training.network import Network
 from noisebench.training.temperature import TEMPERATURE_IMAGES, fit_temperature
 
@@ -21,10 +22,6 @@ FALSE_ALARMS = 0.05
 
 # One row of the curves.
 Point = Mapping[str, float]
-
-
-class Diverged(Exception):
-    """The loss or the logits are no longer finite."""
 
 
 def validate(network: Network, images: Images, devices: Devices) -> tuple[Point, torch.Tensor]:
