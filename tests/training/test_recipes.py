@@ -65,7 +65,7 @@ def test_the_loop_with_accumulation_and_clipping_is_a_plain_pytorch_loop(name, o
     trainer.train()
 
     stepper = optimiser(plain.parameters(), lr=0.01, weight_decay=0.1, **options)
-    for step, images in enumerate(source.inputs(range(5))):
+    for step, images in enumerate(source.inputs(range(14))):
         stepper.zero_grad()
         labels = source.images.labels(source.rows(step))
         F.cross_entropy(plain(images), labels, label_smoothing=0.1).backward()
@@ -107,4 +107,4 @@ def test_a_methods_parameters_learn_without_weight_decay_and_its_hooks_are_calle
     for noise, channels in zip(trainer.network.noises, (32, 64), strict=True):
         assert torch.equal(noise.idle, torch.ones(channels))
         assert noise.pulled < 0.9
-        assert noise.seen == pytest.approx([step / 9 for step in range(10)])
+        assert noise.seen == pytest.approx([step / 27 for step in range(28)])

@@ -74,10 +74,9 @@ class Evaluator:
         pool = torch.cat([*self._images(conditions[0]).inputs(in_batches(rows, 32))])
         groups = self._checkpoints_by_weights()
         if self.runs_users_code:
-            controls = pool[: min(CONTROLS, self.spec.batch_size)]
             for checkpoint, *_ in groups:
                 fresh = partial(self.predictor, checkpoint)
-                self._state_checks[checkpoint] = StateCheck(fresh, controls)
+                self._state_checks[checkpoint] = StateCheck(fresh, pool[:CONTROLS])
         predictor = self.predictor("last")
         dependent = depends_on_other_images(predictor, pool, alone=False)
         self.isolates = dependent and depends_on_other_images(predictor, pool, alone=True)

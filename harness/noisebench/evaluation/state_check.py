@@ -1,6 +1,7 @@
 """Scoring rule 3: users' code must not carry anything from one test image to another."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -31,6 +32,7 @@ class StateCheck:
         self.control_logits = self._score_controls(fresh())
 
     def _score_controls(self, predictor: Predictor) -> torch.Tensor:
+        predictor = replace(predictor, isolates=True)  # whatever the audit has found since
         return predictor.logits(self.controls, list(range(len(self.controls))), alone=True)
 
     def watch(
