@@ -45,7 +45,7 @@ class StateCheck:
         sample = np.union1d(spread, np.arange(count)[-LATE:])
         seen: list[tuple[np.ndarray, int, torch.Tensor]] = []
         for rows, logits in stream:
-            places = np.flatnonzero(np.isin(rows, sample))
+            places = np.flatnonzero(np.isin(rows, sample)).tolist()
             seen += [(rows, place, logits[place].clone()) for place in places]
             yield rows, logits
         predictor = self.fresh()

@@ -56,7 +56,8 @@ def train(job: RunJob, results: Path, devices: Devices) -> None:
     with _own(folder, devices):
         if devices.gather(folder.is_trained())[0]:
             return
-        state, weights = checkpoints.Checkpoint(), {}
+        state = checkpoints.Checkpoint()
+        weights: dict[Checkpoint, bytes] = {}
         with attempt() as training:
             if run.recipe.trains:
                 network = Network(
