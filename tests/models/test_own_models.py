@@ -93,6 +93,14 @@ def test_a_wrong_model_is_explained_before_training(keys, message):
         tiny.resolved(**keys)
 
 
+def test_a_site_is_checked_again_after_a_method_could_not_run():
+    tiny.write_plugin("idle", "def perturb(self, x): return open('table.txt').close() or x")
+    tiny.resolved(methods=["idle"])
+    Path("table.txt").touch()
+    with pytest.raises(UserError, match="unchanged"):
+        tiny.resolved(methods=["idle"])
+
+
 def test_plan_shows_each_map_and_what_to_do_about_one_of_1x1(capsys):
     methods = [{"name": "dropout", "stages": ["mid+late", "layer1.*"]}]
     plan(tiny.write_suite(model="resnet18", recipe={"image_size": 32}, methods=methods))

@@ -2,13 +2,12 @@
 
 import copy
 from collections.abc import Sequence
-from contextlib import suppress
 
 import torch
 from torch import nn
 
 from noisebench.errors import UserError
-from noisebench.models.deliveries import MethodFailed, together
+from noisebench.models.deliveries import MACHINE_TYPES, MethodFailed, together
 from noisebench.models.injection import Injection
 from noisebench.models.sites import Site
 from noisebench.noise import Noise
@@ -45,18 +44,22 @@ class SiteProbe:
             raise UserError(f"the model must return logits of the shape (batch, {classes}).")
 
     @torch.no_grad()
-    def check(self, noise: Noise, sites: Sequence[Site], training: bool) -> None:
-        """Raise UserError, saying why, if the method cannot change the output from some site."""
+    def check(self, noise: Noise, sites: Sequence[Site], training: bool) -> bool:
+        """Raise UserError, saying why, if the method cannot change the output from some site.
+
+        Return False if the method raised, which fails its own runs and not the whole suite.
+        """
         for index, site in enumerate(sites):
             injection = Injection(self.backbone, copy.deepcopy(noise), [site])
             injection.instances[0].site_index = index
             injection.instances[0].site_count = len(sites)
             try:
-                # A method that raises fails its own runs, and not the whole suite.
-                with suppress(MethodFailed):
-                    self._check_site(injection, site, training)
+                self._check_site(injection, site, training)
+            except (MethodFailed, RuntimeError, *MACHINE_TYPES):
+                return False
             finally:
                 injection.remove()
+        return True
 
     def _check_site(self, injection: Injection, site: Site, training: bool) -> None:
         shapes: list[torch.Size] = []

@@ -44,8 +44,8 @@ def check_before_training(
             / "checks"
             / digest(VERSION, versions.TRAINING, spec.model_dump(), subject)
         )
-        if not passed.exists():
-            check()
+        # A check that could not finish gives False, and is made again the next time.
+        if not passed.exists() and check() is not False:
             write_text(passed, "")
 
     def build(drop_path: float = 0.0) -> nn.Module:
@@ -90,14 +90,13 @@ def check_before_training(
                     "Write it like rand-m9-mstd0.5-inc1."
                 ) from None
 
-    def check_setting(setting: Setting, strength: float) -> None:
+    def check_setting(setting: Setting, strength: float) -> bool:
         assert setting.noise
         noise = setting.method.create(strength, setting.noise.options)
         noise.active = setting.entry.active
         try:
             sites = find_sites(probe().backbone, setting.noise.stage, spec.sites)
-            if strength:
-                probe().check(noise, sites, training=noise.active != "test")
+            return not strength or probe().check(noise, sites, training=noise.active != "test")
         except UserError as error:
             where = f"'{setting.entry.row}' at stage '{setting.noise.stage}' of {spec.name}"
             raise UserError(f"{where}: {error}") from None
