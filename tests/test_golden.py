@@ -12,7 +12,7 @@ from noisebench import versions
 from noisebench.locations import SHIPPED
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
-from noisebench.training.algorithms import ALGORITHMS
+from noisebench.training.algorithms import ALGORITHMS, find_algorithm
 from tests import tiny
 from tests.data.helpers import first_images
 from tests.tiny import trainer_of
@@ -111,5 +111,5 @@ def test_equal_versions_of_an_algorithm_mean_equal_losses(name):
         adaptation={"algorithms": [name], "tasks": [["mnist", "optdigits"]]},
     )
     trainer.train()
-    expected = ADAPTATION[name, ALGORITHMS[name].version]
+    expected = ADAPTATION[name, find_algorithm(name).version]
     assert trainer.state.curves[-1]["loss"] == pytest.approx(expected, abs=CLOSE)

@@ -9,11 +9,22 @@ if TYPE_CHECKING:
     from noisebench.noise import Noise, create_noise, register
     from noisebench.results import metrics
     from noisebench.results.loading import load_results
+    from noisebench.training.algorithms.base import Algorithm
 
-__all__ = ["Noise", "corruptions", "create_noise", "inject", "load_results", "metrics", "register"]
+__all__ = [
+    "Algorithm",
+    "Noise",
+    "corruptions",
+    "create_noise",
+    "inject",
+    "load_results",
+    "metrics",
+    "register",
+]
 
 # Imported on first use, so that tables and the dashboard start without torch.
 _ATTRIBUTES = {
+    "Algorithm": "noisebench.training.algorithms",
     "Noise": "noisebench.noise",
     "create_noise": "noisebench.noise",
     "register": "noisebench.noise",

@@ -15,11 +15,10 @@ from scipy.stats import entropy
 from torch import nn
 
 from noisebench.models.small_resnet import SmallResNet
-from noisebench.training.algorithms import ALGORITHMS
-from noisebench.training.algorithms.base import Batch, Moment, Problem, Target
-from noisebench.training.algorithms.layers import reverse_gradient
+from noisebench.training.algorithms import find_algorithm
+from noisebench.training.algorithms.base import Batch, Problem, StepInfo, Target
+from noisebench.training.algorithms.components import mutual_information, ramp, reverse_gradient
 from noisebench.training.algorithms.shot import cluster
-from noisebench.training.algorithms.terms import mutual_information, ramp
 from tests.adaptation.support import SIDE, tiny_vit
 
 CLASSES, SOURCE, TARGET = 3, 4, 5
@@ -32,14 +31,13 @@ def build(name, backbone=None, **options):
     backbone = backbone or nn.Sequential(
         nn.Flatten(), nn.Linear(3 * SIDE**2, 8), nn.Linear(8, CLASSES)
     )
-    kind = ALGORITHMS[name]
-    return kind(backbone, Problem(CLASSES, TARGET), kind.Options(**options)).eval()
+    return find_algorithm(name).create(backbone, Problem(CLASSES, TARGET), options).eval()
 
 
 def batch_of(phase="train", source=SOURCE, target=TARGET, step=10):
     images = torch.randn(source + target, 3, SIDE, SIDE, generator=torch.Generator().manual_seed(1))
     return Batch(
-        3 * images, LABELS[:source], torch.arange(target).roll(1), Moment(phase, step, 100)
+        3 * images, LABELS[:source], torch.arange(target).roll(1), StepInfo(phase, step, 100)
     )
 
 
@@ -227,7 +225,7 @@ def test_shot_smooths_the_sources_labels():
 def test_shot_on_the_target(delay, weight):
     algorithm, batch = build("shot", pseudo_label_delay=delay), batch_of("target", source=0)
     in_sample_order = batch.images.roll(-1, 0)
-    algorithm.before_step(batch.moment, Target(10, lambda function: function(in_sample_order)))
+    algorithm.before_step(batch.step_info, Target(10, lambda function: function(in_sample_order)))
     p = predictions(algorithm, batch)
     labels = nearest_centroids(array(algorithm.features(batch.images)), p)
     assert len(set(labels)) > 1

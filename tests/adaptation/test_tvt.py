@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from timm.models.vision_transformer import ParallelScalingBlock
 
 from noisebench.errors import UserError
-from noisebench.training.algorithms.base import Batch, Moment, Problem
+from noisebench.training.algorithms.base import Batch, Problem, StepInfo
 from noisebench.training.algorithms.tvt import Tvt, transferability
 from tests.adaptation.support import SIDE, tiny_vit
 
@@ -33,12 +33,12 @@ def tvt_on(vit, **options):
 
 
 def test_transferability_is_the_binary_entropy_in_bits():
-    verdicts = torch.tensor([0, math.log(3), -math.log(3), 200, -200], requires_grad=True)
-    found = transferability(verdicts)
+    domain_logits = torch.tensor([0, math.log(3), -math.log(3), 200, -200], requires_grad=True)
+    found = transferability(domain_logits)
     assert found.tolist() == pytest.approx([1, 0.811278, 0.811278, 0, 0], abs=1e-6)
     found.sum().backward()
-    assert verdicts.grad.isfinite().all()
-    assert verdicts.grad[1] == pytest.approx(-0.75 * 0.25 * math.log2(3))
+    assert domain_logits.grad.isfinite().all()
+    assert domain_logits.grad[1] == pytest.approx(-0.75 * 0.25 * math.log2(3))
 
 
 @torch.no_grad()
@@ -77,7 +77,7 @@ def test_each_discriminator_reverses_at_its_own_rate(which, rate):
     for module in (discriminator, discriminator.layers):  # before the reversal, and after it
         module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     images, labels = torch.randn(4, 3, SIDE, SIDE), torch.tensor([0, 1])
-    batch = Batch(images, labels, torch.arange(2), Moment("train", 500, 5000))
+    batch = Batch(images, labels, torch.arange(2), StepInfo("train", 500, 5000))
     before, after = torch.autograd.grad(tvt.loss(batch, lambda *_: 0), seen)
     assert after.any()
     torch.testing.assert_close(before, -math.tanh(rate * 0.1 / 2) * after, atol=0, rtol=1e-5)

@@ -3,9 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from noisebench.noise import portrait
+from noisebench.noise import find_method, portrait
 from noisebench.noise.method import built_in_methods
-from noisebench.noise.registry import find_method
 from noisebench.results.aggregate import read_benchmark
 from noisebench.results.portraits import PORTRAITS_FILE, read_portraits
 from tests.synthetic import Entry, make_benchmark

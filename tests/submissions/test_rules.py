@@ -69,7 +69,8 @@ def test_defaults_read_from_text_are_those_of_the_imported_code():
     for method in built_in_methods():
         imported = (method.default_strength, method.resolve_options({}))
         assert built_in.method_defaults(method.name) == imported
-    for name, algorithm in algorithms.ALGORITHMS.items():
+    for name in algorithms.ALGORITHMS:
+        algorithm = algorithms.find_algorithm(name).definition
         assert built_in.algorithm_defaults(name) == algorithm.Options().model_dump(mode="json")
 
 

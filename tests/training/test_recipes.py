@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch.optim import lr_scheduler
 
 from noisebench.suite.recipe import Recipe
-from noisebench.training.algorithms.base import Moment
+from noisebench.training.algorithms.base import StepInfo
 from noisebench.training.optimiser import learning_rate
 from tests import tiny
 from tests.tiny import trainer_of
@@ -42,7 +42,7 @@ def test_schedules_are_pytorchs(recipe, theirs):
     optimiser = torch.optim.SGD([torch.zeros(1)], lr=0.5)
     scheduler = theirs(optimiser)
     for step in range(40):
-        ours = learning_rate(Recipe(lr=0.5, **recipe), Moment("train", step, 40), 10)
+        ours = learning_rate(Recipe(lr=0.5, **recipe), StepInfo("train", step, 40), 10)
         assert ours == pytest.approx(scheduler.get_last_lr()[0])
         optimiser.step()
         scheduler.step()

@@ -19,27 +19,33 @@ LOSS_CALLS = {
 
 
 def methods() -> None:
-    """List the methods, their options, and any plugin that does not load."""
+    """List the methods and algorithms, their options, and any plugin that does not load."""
     from rich.table import Table
 
-    from noisebench.noise import list_methods
+    from noisebench.noise import Method
+    from noisebench.training.algorithms import AlgorithmPlugin
 
-    usable, broken = list_methods()
     console = _console()
-    table = Table(box=None, pad_edge=False, padding=(0, 2, 1, 0))
-    table.add_column("Method", no_wrap=True, style="bold")
-    table.add_column("Strength", no_wrap=True)
-    table.add_column("What it does", overflow="fold")
-    for method in usable:
-        lines = [method.description]
-        if options := method.describe_options():
-            lines.append(f"Options: {options}")
-        if not method.builtin:
-            lines.append(f"From {method.file}")
-        table.add_row(method.name, str(method.default_strength), "\n".join(filter(None, lines)))
-    console.print(table)
-    for plugin in broken:
-        console.print(f"broken: {plugin}", style="red", soft_wrap=True)
+    broken: list[str] = []
+    for kind in (Method, AlgorithmPlugin):
+        usable, errors = kind.available()
+        broken += map(str, errors)
+        table = Table(box=None, pad_edge=False, padding=(0, 2, 1, 0))
+        table.add_column(kind.noun.title(), no_wrap=True, style="bold")
+        if kind is Method:
+            table.add_column("Strength", no_wrap=True)
+        table.add_column("What it does", overflow="fold")
+        for plugin in usable:
+            lines = [plugin.description]
+            if options := plugin.describe_options():
+                lines.append(f"Options: {options}")
+            if not plugin.builtin:
+                lines.append(f"From {plugin.file}")
+            strength = [str(plugin.default_strength)] if isinstance(plugin, Method) else []
+            table.add_row(plugin.name, *strength, "\n".join(filter(None, lines)))
+        console.print(table)
+    for error in dict.fromkeys(broken):
+        console.print(f"broken: {error}", style="red", soft_wrap=True)
 
 
 def new(name: Annotated[str, typer.Argument(help="The method's name, such as my_noise.")]) -> None:

@@ -4,9 +4,8 @@ from noisebench.noise.contract import Criterion, Noise, register
 from noisebench.noise.distributions import GaussianField, normal, sample_gate, uniform, wick_gate
 from noisebench.noise.energy import matched_sigma
 from noisebench.noise.kernels import GreenKernel, Kernel, Spectrum, WhiteKernel
-from noisebench.noise.method import Method, load_method
+from noisebench.noise.method import Method, create_noise, find_method, list_methods, load_method
 from noisebench.noise.operators import add, multiply, rms
-from noisebench.noise.registry import create_noise, find_method, list_methods
 
 __all__ = [
     "Criterion",

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from noisebench.errors import UserError
-from noisebench.noise.method import Method, built_in_methods, load_method, methods_of
+from noisebench.noise.method import Method, built_in_methods, find_method, load_method
 from noisebench.noise.probing import SEEDS, Probe, activations, call
-from noisebench.noise.registry import PLUGINS, discover, find_method
 from noisebench.seeding import seed_everything
+from noisebench.sources.plugins import PLUGINS
 from noisebench.sources.reading import read_source
 
 USUAL = (8, 16, 7, 7)
@@ -43,7 +43,7 @@ def methods_to_check(target: str) -> list[Method]:
     """Those of a file, or the one with this name."""
     if target.isidentifier():
         return [find_method(target)]
-    if found := methods_of(code := read_source(Path(target))):
+    if found := Method.defined_by(code := read_source(Path(target))):
         return [method for method in found if method.file == code.root / code.entry] or found
     raise UserError(f'{target}: registers no method. Put @register("name") above its class.')
 
@@ -232,7 +232,7 @@ def _runs_from_snapshot(probe: Probe) -> None:
 def _has_own_name(probe: Probe) -> None:
     method = probe.method
     in_plugins = method.file.absolute().parent.resolve() == PLUGINS.resolve()
-    for other in discover()[0].get(method.name, []) if in_plugins else built_in_methods():
+    for other in Method.discover()[0].get(method.name, []) if in_plugins else built_in_methods():
         same = (other.file.resolve(), other.line) == (method.file.resolve(), method.line)
         _require(same or other.name != method.name, f"{other.file}, line {other.line} has it too.")
 

@@ -1,18 +1,17 @@
 """What a noise method is. Built-in methods and plugins use this and nothing else."""
 
 import math
-import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 
 from noisebench.errors import UserError
+from noisebench.sources.plugins import Registrable
+from noisebench.sources.plugins import register as register
 
 Criterion = Callable[[Tensor, Tensor], Tensor]
 
@@ -24,7 +23,7 @@ class Switch:
     on: bool = True
 
 
-class Noise(nn.Module):
+class Noise(nn.Module, Registrable):
     """A perturbation of features shaped (batch, channels, height, width).
 
     Subclass it and write `perturb`. Options are typed keyword arguments of `__init__`, after
@@ -110,44 +109,3 @@ class Noise(nn.Module):
 
     def extra_repr(self) -> str:
         return f"strength={self.strength:g}, active={self.active!r}"
-
-
-@dataclass(frozen=True)
-class Registration:
-    """One use of `register`, and where it stands."""
-
-    name: str
-    noise: type[Noise]
-    module: str
-    file: Path
-    line: int
-
-
-REGISTRATIONS: list[Registration] = []
-
-NoiseClass = TypeVar("NoiseClass", bound=type[Noise])
-
-
-def check_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise UserError(
-            f"{name!r} cannot name a method. Start with a letter, and use only letters, digits "
-            "and underscores."
-        )
-
-
-def register(name: str) -> Callable[[NoiseClass], NoiseClass]:
-    """A class decorator that gives a method the name by which suites ask for it."""
-    if not isinstance(name, str):
-        raise UserError('register needs the name of the method, as in @register("my_noise").')
-    check_name(name)
-    caller = sys._getframe(1)
-    place = (caller.f_globals["__name__"], Path(caller.f_code.co_filename), caller.f_lineno)
-
-    def decorate(noise: NoiseClass) -> NoiseClass:
-        if not (isinstance(noise, type) and issubclass(noise, Noise)):
-            raise UserError(f"the method '{name}' must be a subclass of noisebench.Noise.")
-        REGISTRATIONS.append(Registration(name, noise, *place))
-        return noise
-
-    return decorate

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from noisebench.errors import UserError
-from noisebench.noise.contract import check_name
-from noisebench.noise.registry import PLUGINS, discover
+from noisebench.noise.method import Method
+from noisebench.sources.plugins import PLUGINS, check_name
 
 TEMPLATE = '''\
 import torch
@@ -34,7 +34,7 @@ class {class_name}(Noise):
 def write_plugin(name: str) -> Path:
     check_name(name)
     file = PLUGINS / f"{name}.py"
-    if not file.exists() and (taken := discover()[0].get(name)):
+    if not file.exists() and (taken := Method.discover()[0].get(name)):
         raise UserError(f"the method '{name}' exists, in {taken[0].file}. Choose another name.")
     # The suffix keeps a name such as `noise` or `true` clear of an import or a keyword.
     class_name = name.title().replace("_", "")

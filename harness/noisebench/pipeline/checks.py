@@ -22,8 +22,8 @@ from noisebench.pipeline.settings import Setting
 from noisebench.seeding import seed_everything
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import AlgorithmEntry
-from noisebench.suite.specs import PLAIN_ALGORITHM
-from noisebench.training.algorithms import find_algorithm
+from noisebench.suite.specs import PLAIN_ALGORITHM, Options
+from noisebench.training.algorithms import AlgorithmPlugin, find_algorithm
 from noisebench.training.algorithms.base import Problem
 
 VERSION = 2  # raise it when a check gets stricter, so that remembered passes no longer count
@@ -72,11 +72,8 @@ def check_before_training(
                 f"timm cannot fit the weights of {spec.name} to {size} px. Set `image_size: {own}`."
             ) from error
 
-    def check_algorithm(entry: AlgorithmEntry) -> None:
-        algorithm = find_algorithm(entry.name)
-        algorithm(
-            build(), Problem(spec.classes, 1), algorithm.Options.model_validate(entry.options)
-        )
+    def check_algorithm(algorithm: AlgorithmPlugin, options: Options) -> None:
+        algorithm.create(build(), Problem(spec.classes, 1), options)
 
     def check_recipe(recipe: Recipe) -> None:
         if recipe.drop_path:
@@ -106,7 +103,9 @@ def check_before_training(
     if spec.pretrained:
         once(check_published_weights, "weights")
     for entry in algorithms:
-        once(partial(check_algorithm, entry), entry.name, entry.options)
+        algorithm = find_algorithm(entry.name)
+        check = partial(check_algorithm, algorithm, entry.options)
+        once(check, entry.name, algorithm.version, entry.options)
     for recipe in recipes:
         once(partial(check_recipe, recipe), recipe.drop_path, recipe.rand_augment)
     for setting in settings:

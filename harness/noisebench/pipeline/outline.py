@@ -35,7 +35,7 @@ def outline(file: SuiteFile) -> Outline:
     for setting, algorithm, (source, target) in product(settings, algorithms, tasks):
         recipe = suite.recipe.changed(algorithm.recipe | setting.entry.recipe, "recipe")
         noise = setting.in_training(recipe.trains)
-        sees_target = any(phase.target for phase in find_algorithm(algorithm.name).phases)
+        sees_target = find_algorithm(algorithm.name).uses_target
         domains = (source, target if sees_target else None)
         learner = (recipe.model_dump(), algorithm.name, algorithm.options, domains)
         training = digest(shared, learner, noise and noise.model_dump())

@@ -96,6 +96,8 @@ def _resolve(file: SuiteFile, request: Request, snapshots: Path) -> Resolved:
         for recipe in [recipe_with(algorithm.recipe | setting.entry.recipe)]
         for need in _needs(suite, model, data, algorithm, setting, recipe)
     ]
+    for entry in algorithms:
+        find_algorithm(entry.name).snapshot(snapshots)
     recipes = list({need.run.recipe for need in needs})
     check_before_training(model, settings, algorithms, recipes, snapshots)
     methods = {setting.method.name: setting.method for setting in settings}
@@ -130,7 +132,7 @@ def _needs(
     recipe: Recipe,
 ) -> Iterator[Need]:
     kind = find_algorithm(algorithm.name)
-    unlabelled = data.test if any(phase.target for phase in kind.phases) else None
+    unlabelled = data.test if kind.uses_target else None
     train = data.train if recipe.trains else None
     selects = ranked_checkpoint(suite, data.validation is not None) == "best"
     for split in filter(None, (train, unlabelled)):

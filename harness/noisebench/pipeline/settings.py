@@ -6,7 +6,6 @@ from itertools import product
 from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.noise import Method, find_method
-from noisebench.suite.documents import validate
 from noisebench.suite.schema import AlgorithmEntry, MethodEntry, Suite
 from noisebench.suite.specs import BASELINE, NoiseSpec, Options
 from noisebench.training.algorithms import find_algorithm
@@ -77,9 +76,8 @@ def list_algorithms(suite: Suite) -> list[AlgorithmEntry]:
     """With every option filled in."""
     filled = []
     for entry in suite.algorithms.values():
-        schema = find_algorithm(entry.name).Options
-        options = validate(schema, entry.options, f"the options of '{entry.name}'")
-        filled.append(entry.model_copy(update={"options": options.model_dump(mode="json")}))
+        options = find_algorithm(entry.name).resolve_options(entry.options)
+        filled.append(entry.model_copy(update={"options": options}))
     return filled
 
 

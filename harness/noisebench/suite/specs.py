@@ -113,7 +113,7 @@ class RunSpec(Spec):
     noise: NoiseSpec | None
     seed: int
     algorithm: str = PLAIN_ALGORITHM
-    algorithm_version: int = 1
+    algorithm_version: int | str = 1  # a built-in algorithm's number, or a plugin's snapshot id
     algorithm_options: Options = {}
     train: Split | None
     validation: Split | None  # picks the best checkpoint; None ranks the last

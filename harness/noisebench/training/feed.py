@@ -9,7 +9,7 @@ from noisebench.data.augment import erase_and_mix, to_device
 from noisebench.data.batching import Images, TrainingImages
 from noisebench.hashing import derive_seed
 from noisebench.suite.specs import RunSpec, Split
-from noisebench.training.algorithms.base import Batch, Moment, Phase
+from noisebench.training.algorithms.base import Batch, Phase, StepInfo
 from noisebench.training.devices import Devices
 
 # Images, and their labels or sample ids.
@@ -37,10 +37,10 @@ class Feed:
         labelled = self._labelled(steps) if phase.source else nothing
         unlabelled = self._unlabelled(steps) if phase.target else nothing
         for step, source, target in zip(steps, labelled, unlabelled, strict=False):
-            moment = Moment(phase.name, step - whole.start, len(whole))
+            step_info = StepInfo(phase.name, step - whole.start, len(whole))
             pieces = (tensor.tensor_split(self.run.recipe.accumulate) for tensor in source + target)
             yield [
-                Batch(_joined(images, target_images), labels, rows, moment)
+                Batch(_joined(images, target_images), labels, rows, step_info)
                 for images, labels, target_images, rows in zip(*pieces, strict=True)
             ]
 

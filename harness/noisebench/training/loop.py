@@ -76,8 +76,8 @@ class Trainer:
             self.optimiser.load_state_dict(self.state.optimiser)
         for batches in self.feed.batches(phase, steps, self.state.step):
             if phase.target and self.feed.target:
-                target = Target(self.feed.target.steps_per_epoch, self._survey)
-                self.network.algorithm.before_step(batches[0].moment, target)
+                target = Target(self.feed.target.steps_per_epoch, self._extract_features)
+                self.network.algorithm.before_step(batches[0].step_info, target)
             lr = self.step(batches)
             reports = self.state.step % self.report_every == 0 or self.state.step == steps.stop
             if reports:
@@ -93,7 +93,7 @@ class Trainer:
 
     def step(self, batches: list[Batch]) -> float:
         """One update of the weights. Returns its learning rate."""
-        lr = learning_rate(self.recipe, batches[0].moment, self.steps_per_epoch)
+        lr = learning_rate(self.recipe, batches[0].step_info, self.steps_per_epoch)
         for group in self.optimiser.param_groups:
             group["lr"] = lr * group["lr_scale"]
         for noise in self.network.noises:
@@ -114,7 +114,7 @@ class Trainer:
         self.state.step += 1
         return lr
 
-    def _survey(self, function: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+    def _extract_features(self, function: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         assert self.feed.target
         images = self.feed.target.images
         batches = in_batches(np.arange(len(images)), len(self.feed.target.part))

@@ -17,18 +17,18 @@ from noisebench.models.injection import Delivery, Injection
 from noisebench.models.passes import SeededPasses
 from noisebench.models.sites import find_sites
 from noisebench.noise import Criterion, Noise, load_method
-from noisebench.noise.contract import REGISTRATIONS
 from noisebench.seeding import CPU, seed_everything
+from noisebench.sources.plugins import as_source
 from noisebench.sources.snapshots import read_snapshot
 from noisebench.sources.source import Source
 from noisebench.suite.specs import Active, NoiseSpec, RunSpec
-from noisebench.training.algorithms import find_algorithm
+from noisebench.training.algorithms import load_algorithm
 from noisebench.training.algorithms.base import Batch, Problem
 
 
 def users_sources(run: RunSpec, noise: NoiseSpec | None) -> list[str]:
     """Return the ids of the users' files that a run's network consists of, under this noise."""
-    sources = [run.model.source, noise.source if noise else None]
+    sources = [run.model.source, as_source(run.algorithm_version), noise.source if noise else None]
     return [source for source in sources if source and not source.startswith("v")]
 
 
@@ -36,7 +36,6 @@ def _unload(source: Source) -> None:
     """Make the next import run the source again, so that no network inherits another's state."""
     for name in [name for name in sys.modules if name.startswith(source.namespace)]:
         del sys.modules[name]
-    REGISTRATIONS[:] = [r for r in REGISTRATIONS if not r.module.startswith(source.namespace)]
 
 
 class Network(nn.Module):
@@ -58,9 +57,8 @@ class Network(nn.Module):
         seed_everything(derive_seed(run.seed, "weights"))
         backbone = build_backbone(run.model, snapshots, starting_weights, run.recipe.drop_path)
         problem = Problem(run.model.classes, run.unlabelled.n if run.unlabelled else 0)
-        algorithm = find_algorithm(run.algorithm)
-        options = algorithm.Options.model_validate(run.algorithm_options)
-        self.algorithm = algorithm(backbone, problem, options)
+        algorithm = load_algorithm(run.algorithm, run.algorithm_version, snapshots)
+        self.algorithm = algorithm.create(backbone, problem, run.algorithm_options)
         self.injection: Injection | None = None
         if noise := run.noise or test_noise:
             active: Active = "train" if not test_noise else "both" if run.noise else "test"

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from noisebench.suite.recipe import Recipe
-from noisebench.training.algorithms.base import Moment
+from noisebench.training.algorithms.base import StepInfo
 from noisebench.training.network import Network
 
 
@@ -41,18 +41,18 @@ def build_optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     )
 
 
-def learning_rate(recipe: Recipe, moment: Moment, steps_per_epoch: int) -> float:
+def learning_rate(recipe: Recipe, step_info: StepInfo, steps_per_epoch: int) -> float:
     assert recipe.lr
     warmup = recipe.warmup_steps or round(recipe.warmup_epochs * steps_per_epoch)
-    if moment.step < warmup:
-        return recipe.lr * (moment.step + 1) / warmup
-    progress = (moment.step - warmup) / (moment.steps - warmup)
+    if step_info.step < warmup:
+        return recipe.lr * (step_info.step + 1) / warmup
+    progress = (step_info.step - warmup) / (step_info.steps - warmup)
     match recipe.schedule:
         case "cosine":
             remaining = (1 + math.cos(math.pi * progress)) / 2
             return recipe.min_lr + (recipe.lr - recipe.min_lr) * remaining
         case "multistep":
-            passed = sum(moment.step >= epoch * steps_per_epoch for epoch in recipe.milestones)
+            passed = sum(step_info.step >= epoch * steps_per_epoch for epoch in recipe.milestones)
             return recipe.lr * recipe.lr_decay**passed
         case "inverse":  # Ganin and Lempitsky (2015)
             return recipe.lr * (1 + 10 * progress) ** -0.75

@@ -9,6 +9,7 @@ from torch import nn
 
 from noisebench.models.backbones import head_of
 from noisebench.noise import Criterion
+from noisebench.sources.plugins import Registrable
 from noisebench.suite.documents import Strict
 
 
@@ -24,12 +25,16 @@ class Phase:
 
 @dataclass(frozen=True)
 class Problem:
+    """The sizes that an algorithm builds its layers for."""
+
     classes: int
     target_images: int
 
 
 @dataclass(frozen=True)
-class Moment:
+class StepInfo:
+    """Where in training a step is."""
+
     phase: str
     step: int  # within the phase
     steps: int  # of the phase
@@ -46,7 +51,7 @@ class Batch:
     images: torch.Tensor  # the labelled ones first, then the unlabelled
     labels: torch.Tensor
     target_rows: torch.Tensor  # sample ids of the unlabelled ones
-    moment: Moment
+    step_info: StepInfo
 
     def by_domain(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Split one row an image into the source's and the target's."""
@@ -55,21 +60,24 @@ class Batch:
 
 @dataclass(frozen=True)
 class Target:
-    """The unlabelled images, for an algorithm that surveys them all between steps."""
+    """The unlabelled images, for an algorithm that reads them all between steps."""
 
     steps_per_epoch: int
     # Applies a function to each batch, in sample order, in eval mode, without noise or gradient.
-    survey: Callable[[Callable[[torch.Tensor], torch.Tensor]], torch.Tensor]
+    extract_features: Callable[[Callable[[torch.Tensor], torch.Tensor]], torch.Tensor]
 
 
-class Algorithm(nn.Module):
-    """State that must survive a restart is kept in buffers. An unsuitable backbone is a
-    UserError in `__init__`, which is tried before anything trains."""
+class Algorithm(nn.Module, Registrable):
+    """A way to train on labelled source images and unlabelled target images.
+
+    Subclass it and write `loss`. Keep state that must survive a restart in buffers. Refuse an
+    unsuitable backbone in `__init__`, which is tried before anything trains.
+    """
 
     class Options(Strict):
         """What a suite may set under `options`."""
 
-    version: ClassVar[int] = 1  # raise it when the trained weights change
+    version: ClassVar[int] = 1  # of a built-in one; raise it when the trained weights change
     phases: tuple[Phase, ...] = (Phase(target=True),)
 
     def __init__(self, backbone: nn.Module, problem: Problem, options: Strict) -> None:
@@ -80,7 +88,7 @@ class Algorithm(nn.Module):
         self._head_parameters = set(head.parameters()) if head else set()
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """Logits."""
+        """Return the logits."""
         return self.backbone(images)
 
     def loss(self, batch: Batch, criterion: Criterion) -> torch.Tensor:
@@ -90,9 +98,9 @@ class Algorithm(nn.Module):
     def start_phase(self, phase: Phase) -> None:
         """Called before a phase's optimiser is built, also on resuming: freeze parameters here."""
 
-    def before_step(self, moment: Moment, target: Target) -> None:
+    def before_step(self, step_info: StepInfo, target: Target) -> None:
         """Called before each step of a phase that takes unlabelled batches."""
 
     def body_parameters(self) -> Iterator[nn.Parameter]:
-        """Those that learn at the recipe's `backbone_lr_scale`."""
+        """Return the parameters that learn at the recipe's `backbone_lr_scale`."""
         return (p for p in self.backbone.parameters() if p not in self._head_parameters)

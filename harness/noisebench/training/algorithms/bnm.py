@@ -4,13 +4,16 @@ import torch
 from pydantic import NonNegativeFloat
 
 from noisebench.noise import Criterion
-from noisebench.suite.documents import Strict
+from noisebench.sources.plugins import register
 from noisebench.training.algorithms.base import Algorithm, Batch
-from noisebench.training.algorithms.layers import normalising_apart
+from noisebench.training.algorithms.components import normalising_apart
 
 
+@register("bnm")
 class Bnm(Algorithm):
-    class Options(Strict):
+    """Maximise the nuclear norm of the target batch's predictions."""
+
+    class Options(Algorithm.Options):
         weight: NonNegativeFloat = 1.0
 
     def loss(self, batch: Batch, criterion: Criterion) -> torch.Tensor:

@@ -5,14 +5,18 @@ import math
 import torch
 from torch import nn
 
+from noisebench.sources.plugins import register
 from noisebench.training.algorithms.base import Batch, Problem
+from noisebench.training.algorithms.components import domain_loss, entropy
 from noisebench.training.algorithms.dann import Dann
-from noisebench.training.algorithms.terms import domain_loss, entropy
 
 RANDOM_FEATURES = 1024
 
 
+@register("cdan")
 class Cdan(Dann):
+    """Make the outer product of features and predictions fool a domain discriminator."""
+
     class Options(Dann.Options):
         entropy_conditioning: bool = True
         randomised: bool = False
@@ -23,7 +27,7 @@ class Cdan(Dann):
             self.feature_map = nn.Buffer(torch.randn(options.bottleneck, RANDOM_FEATURES))
             self.class_map = nn.Buffer(torch.randn(problem.classes, RANDOM_FEATURES))
 
-    def judged_features(self, problem: Problem) -> int:
+    def discriminator_inputs(self, problem: Problem) -> int:
         options = self.options
         return RANDOM_FEATURES if options.randomised else problem.classes * options.bottleneck
 

@@ -5,14 +5,21 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
 from noisebench.noise import Criterion
-from noisebench.suite.documents import Strict
+from noisebench.sources.plugins import register
 from noisebench.training.algorithms.base import Algorithm, Batch, Problem
-from noisebench.training.algorithms.layers import Discriminator, bottleneck_for
-from noisebench.training.algorithms.terms import domain_loss, ramp
+from noisebench.training.algorithms.components import (
+    Discriminator,
+    bottleneck_for,
+    domain_loss,
+    ramp,
+)
 
 
+@register("dann")
 class Dann(Algorithm):
-    class Options(Strict):
+    """Make the features fool a domain discriminator."""
+
+    class Options(Algorithm.Options):
         weight: NonNegativeFloat = 1.0
         ramp: PositiveFloat = 10.0
         bottleneck: PositiveInt = 256
@@ -23,10 +30,10 @@ class Dann(Algorithm):
         self.bottleneck = bottleneck_for(backbone, options.bottleneck, nn.ReLU())
         self.head = nn.Linear(options.bottleneck, problem.classes)
         self.discriminator = Discriminator(
-            self.judged_features(problem), options.discriminator, batch_norm=True
+            self.discriminator_inputs(problem), options.discriminator, batch_norm=True
         )
 
-    def judged_features(self, problem: Problem) -> int:
+    def discriminator_inputs(self, problem: Problem) -> int:
         """How many values the discriminator reads for an image."""
         return self.options.bottleneck
 
@@ -36,7 +43,7 @@ class Dann(Algorithm):
     def loss(self, batch: Batch, criterion: Criterion) -> torch.Tensor:
         features = self.bottleneck(self.backbone(batch.images))
         logits = self.head(features)
-        reversal = ramp(batch.moment.progress, self.options.ramp)
+        reversal = ramp(batch.step_info.progress, self.options.ramp)
         adversarial = self.adversarial_loss(features, logits, batch, reversal)
         source, _ = batch.by_domain(logits)
         return criterion(source, batch.labels) + self.options.weight * adversarial

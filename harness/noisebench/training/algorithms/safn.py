@@ -7,10 +7,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
 from noisebench.noise import Criterion
-from noisebench.suite.documents import Strict
+from noisebench.sources.plugins import register
 from noisebench.training.algorithms.base import Algorithm, Batch, Problem
-from noisebench.training.algorithms.layers import bottleneck_for, normalising_apart
-from noisebench.training.algorithms.terms import entropy
+from noisebench.training.algorithms.components import bottleneck_for, entropy, normalising_apart
 
 
 class NormPreservingDropout(nn.Dropout):
@@ -20,8 +19,11 @@ class NormPreservingDropout(nn.Dropout):
         return super().forward(features) * (math.sqrt(1 - self.p) if self.training else 1)
 
 
+@register("safn")
 class Safn(Algorithm):
-    class Options(Strict):
+    """Lengthen the features of both domains, a step at a time."""
+
+    class Options(Algorithm.Options):
         weight: NonNegativeFloat = 0.05
         norm_step: PositiveFloat = 1.0
         entropy_weight: NonNegativeFloat = 0.0

@@ -9,11 +9,10 @@ from torch import nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from noisebench.noise import Criterion
-from noisebench.suite.documents import Strict
+from noisebench.sources.plugins import register
 from noisebench.suite.recipe import Fraction
-from noisebench.training.algorithms.base import Algorithm, Batch, Moment, Phase, Problem, Target
-from noisebench.training.algorithms.layers import bottleneck_for
-from noisebench.training.algorithms.terms import mutual_information
+from noisebench.training.algorithms.base import Algorithm, Batch, Phase, Problem, StepInfo, Target
+from noisebench.training.algorithms.components import bottleneck_for, mutual_information
 
 
 def cluster(features: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
@@ -28,8 +27,11 @@ def cluster(features: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
     return nearest(F.one_hot(first, logits.shape[1]).float())
 
 
+@register("shot")
 class Shot(Algorithm):
-    class Options(Strict):
+    """Train on the source, then fit the target by mutual information and pseudo-labels."""
+
+    class Options(Algorithm.Options):
         source_share: Annotated[float, Field(gt=0, lt=1)] = 0.5
         label_smoothing: Fraction = 0.1
         pseudo_label_weight: NonNegativeFloat = 0.3
@@ -57,18 +59,18 @@ class Shot(Algorithm):
         self.head.requires_grad_(phase.source)
 
     @torch.no_grad()
-    def before_step(self, moment: Moment, target: Target) -> None:
-        self.epoch, step = divmod(moment.step, target.steps_per_epoch)
+    def before_step(self, step_info: StepInfo, target: Target) -> None:
+        self.epoch, step = divmod(step_info.step, target.steps_per_epoch)
         if step == 0:
-            features = target.survey(self.features)
+            features = target.extract_features(self.features)
             self.pseudo_labels.copy_(cluster(features, self.head(features)))
 
     def loss(self, batch: Batch, criterion: Criterion) -> torch.Tensor:
         logits, options = self(batch.images), self.options
-        if batch.moment.phase == "source":
+        if batch.step_info.phase == "source":
             to_uniform = -logits.float().log_softmax(1).mean()
             smoothing = options.label_smoothing
             return (1 - smoothing) * criterion(logits, batch.labels) + smoothing * to_uniform
         weight = options.pseudo_label_weight if self.epoch >= options.pseudo_label_delay else 0
-        self_taught = criterion(logits, self.pseudo_labels[batch.target_rows])
-        return weight * self_taught - mutual_information(logits)
+        pseudo_label_loss = criterion(logits, self.pseudo_labels[batch.target_rows])
+        return weight * pseudo_label_loss - mutual_information(logits)

@@ -13,17 +13,22 @@ from torch import nn
 from noisebench.errors import UserError
 from noisebench.models.backbones import head_of, remove_head
 from noisebench.noise import Criterion
-from noisebench.suite.documents import Strict
+from noisebench.sources.plugins import register
 from noisebench.training.algorithms.base import Algorithm, Batch, Problem
-from noisebench.training.algorithms.layers import Discriminator
-from noisebench.training.algorithms.terms import domain_loss, entropy, mutual_information, ramp
+from noisebench.training.algorithms.components import (
+    Discriminator,
+    domain_loss,
+    entropy,
+    mutual_information,
+    ramp,
+)
 
 NATS_PER_BIT = math.log(2)
 
 
-def transferability(verdicts: torch.Tensor) -> torch.Tensor:
-    """A verdict's entropy in bits: 1 for a patch that could be of either domain."""
-    return entropy(F.pad(verdicts[..., None], (0, 1))) / NATS_PER_BIT
+def transferability(domain_logits: torch.Tensor) -> torch.Tensor:
+    """Return a domain logit's entropy in bits: 1 for a patch that could be of either domain."""
+    return entropy(F.pad(domain_logits[..., None], (0, 1))) / NATS_PER_BIT
 
 
 def _discriminator(inputs: int, width: int) -> Discriminator:
@@ -36,7 +41,7 @@ def _discriminator(inputs: int, width: int) -> Discriminator:
 
 
 class TransferableAttention(nn.Module):
-    """timm's attention, in which the class token heeds each patch by its transferability."""
+    """timm's attention, in which the class token attends to each patch by its transferability."""
 
     def __init__(self, plain: Any, prefix_tokens: int) -> None:
         super().__init__()
@@ -47,13 +52,13 @@ class TransferableAttention(nn.Module):
         self.discriminator = _discriminator(plain.head_dim, plain.head_dim)
         # A tensor, since torch.compile would start again for each new value of a number.
         self.reversal = nn.Buffer(torch.zeros(()), persistent=False)
-        self.verdicts = torch.empty(0)  # (images, heads, patches), from the latest pass
+        self.domain_logits = torch.empty(0)  # (images, heads, patches), from the latest pass
 
     def forward(self, tokens: torch.Tensor, **_: object) -> torch.Tensor:
         q, k, v = self.qkv(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         q, k = self.q_norm(q), self.k_norm(k)
-        self.verdicts = self.discriminator(k[:, :, self.prefix_tokens :], self.reversal)
-        weights = F.pad(transferability(self.verdicts), (self.prefix_tokens, 0), value=1.0)
+        self.domain_logits = self.discriminator(k[:, :, self.prefix_tokens :], self.reversal)
+        weights = F.pad(transferability(self.domain_logits), (self.prefix_tokens, 0), value=1.0)
         # Scaling the values is scaling the row of attention, without renormalising it.
         weighted = (v * weights[..., None]).to(v.dtype)
         rows = [
@@ -79,8 +84,11 @@ def _last_block(backbone: nn.Module) -> Any:
     )
 
 
+@register("tvt")
 class Tvt(Algorithm):
-    class Options(Strict):
+    """Weight a ViT's attention by each patch's transferability, and align the domains."""
+
+    class Options(Algorithm.Options):
         global_weight: NonNegativeFloat = 0.1  # the paper's beta
         patch_weight: NonNegativeFloat = 0.01  # gamma
         clustering_weight: NonNegativeFloat = 0.1  # theta
@@ -102,16 +110,16 @@ class Tvt(Algorithm):
         return self.head(self.backbone(images))
 
     def loss(self, batch: Batch, criterion: Criterion) -> torch.Tensor:
-        options, progress = self.options, batch.moment.progress
+        options, progress = self.options, batch.step_info.progress
         attention: TransferableAttention = self.backbone.blocks[-1].attn  # type: ignore[index,union-attr]
         # The authors' ramps count calls, and this discriminator gets two a step.
         attention.reversal.fill_(ramp(progress, 2 * options.ramp))
         features = self.backbone(batch.images)
         source, target = batch.by_domain(self.head(features))
-        verdicts = self.discriminator(features, ramp(progress, options.ramp))
+        domain_logits = self.discriminator(features, ramp(progress, options.ramp))
         return (
             criterion(source, batch.labels)
-            + options.global_weight * domain_loss(verdicts, batch)
-            + options.patch_weight * domain_loss(attention.verdicts, batch)
+            + options.global_weight * domain_loss(domain_logits, batch)
+            + options.patch_weight * domain_loss(attention.domain_logits, batch)
             - options.clustering_weight * mutual_information(target) / NATS_PER_BIT
         )

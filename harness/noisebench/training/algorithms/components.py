@@ -1,11 +1,13 @@
-"""Layers that several algorithms add to a backbone."""
+"""Layers, loss terms and schedules that algorithms share. The terms compute in float32."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
@@ -72,3 +74,34 @@ def normalising_apart(model: nn.Module, batch: Batch) -> Iterator[None]:
 def _by_domain(norm: _BatchNorm, labelled: int, images: int, rows: torch.Tensor) -> torch.Tensor:
     first_target = len(rows) // images * labelled  # some models give it a row for each token
     return torch.cat([type(norm).forward(norm, part) for part in rows.tensor_split([first_target])])
+
+
+def ramp(progress: float, rate: float) -> float:
+    """From 0 toward 1 (Ganin and Lempitsky 2015). It counts in progress, so short runs rise too."""
+    return 2 / (1 + math.exp(-rate * progress)) - 1
+
+
+def entropy(logits: torch.Tensor) -> torch.Tensor:
+    """Of each row's softmax, in nats."""
+    log_p = logits.float().log_softmax(-1)
+    return -(log_p.exp() * log_p).sum(-1)
+
+
+def mutual_information(logits: torch.Tensor) -> torch.Tensor:
+    """Between image and class, in nats: high when predictions are confident and varied."""
+    # The softmax of this is the mean prediction, reached without the logarithm of a zero.
+    pooled = logits.float().log_softmax(1).logsumexp(0)
+    return entropy(pooled) - entropy(logits).mean()
+
+
+def domain_loss(
+    domain_logits: torch.Tensor, batch: Batch, weights: torch.Tensor | None = None
+) -> torch.Tensor:
+    """Binary cross-entropy of a discriminator's logits. The source is 1; domains count equally."""
+    is_source = torch.zeros_like(domain_logits, dtype=torch.float32)
+    is_source[: len(batch.labels)] = 1
+    losses = F.binary_cross_entropy_with_logits(
+        domain_logits.float(), is_source, weights, reduction="none"
+    )
+    source, target = batch.by_domain(losses)
+    return (source.mean() + target.mean()) / 2
