@@ -57,6 +57,7 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
     jobs.train(_job(need), setting.RESULTS, devices)
     build = partial(Network, need.run, Path(), device=device)
     evaluator = Evaluator(folder, folder.record(), need.evaluation, build, devices)
+    evaluator.temperatures["last"] = 1.5
     conditions = [generation.condition for generation in need.data.generations]
 
     def ours() -> Iterator[int]:
@@ -65,7 +66,7 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
             shutil.rmtree(folder.path / "predictions", ignore_errors=True)
             folder.scores_file(need.evaluation.eval_id).unlink(missing_ok=True)
             for condition in conditions:
-                evaluator.predict(condition, ["last"], "alone", temperature=1.5)
+                evaluator.predict(condition, ["last"], "alone")
             update_scores(folder, need.evaluation.eval_id)
             yield sum(condition.data.n for condition in conditions)
 

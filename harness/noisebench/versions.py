@@ -1,4 +1,4 @@
-"""Our own code counts in an id by these numbers, so that mending a comment discards nothing.
+"""Our own code counts in an id by these numbers, so that fixing a comment discards nothing.
 
 Raise one when the output for a given seed changes, or old results would be shown as new. The golden
 tests insist (docs/testing.md). An algorithm's number is in its class.

@@ -57,7 +57,7 @@ def test_rule_3_leaks_are_marked_and_honest_noise_is_not():
     assert set(metrics.query("batching != 'alone'").method) == set(leaky)
 
 
-def test_rule_3_sorted_batches_flatter_mixing_and_alone_it_is_the_baseline():
+def test_rule_3_sorted_batches_leak_labels_to_mixing_and_alone_it_is_the_baseline():
     metrics = tiny.run(
         subset={"per_class": {"train": 60, "test": 40}},
         recipe={"epochs": 4},

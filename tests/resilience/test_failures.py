@@ -13,7 +13,7 @@ from PIL import Image
 
 from noisebench import load_results
 from noisebench.errors import UserError
-from noisebench.models.deliveries import MethodFailed, method_code
+from noisebench.models.method_calls import MethodFailed, method_code
 from noisebench.pipeline import jobs
 from noisebench.pipeline.backlog import find_unfinished
 from noisebench.results.runs import RunFolder

@@ -35,7 +35,7 @@ def test_whatever_logits_give_is_consistent(seed, scale, classes, temperature, t
     logits = torch.tensor(scale * (draws.round() if ties else draws), dtype=torch.float32)
     columns = summarise(logits, torch.tensor(synthetic.labels_for(64)), temperature)
     arrays = {name: each.numpy() for name, each in columns.items()} | {"sample_id": np.arange(64)}
-    table = as_table(arrays, CONDITION, *WAY)
+    table = as_table([arrays], CONDITION, *WAY)
     assert first_fault(table, CONDITION, WAY, classes, temperature) is None
 
 

@@ -12,8 +12,7 @@ from scipy.optimize import minimize_scalar
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.training import loop
-from noisebench.training.selection import is_surely_better, replaces_best
-from noisebench.training.temperature import fit_temperature
+from noisebench.training.selection import fit_temperature, is_surely_better, replaces_best
 from tests import tiny
 
 

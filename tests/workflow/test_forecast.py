@@ -13,7 +13,7 @@ def test_each_algorithm_is_timed_once_and_counted_for_every_task(monkeypatch):
 
     def measure_pace(need, *_):
         timed.append(need.run.algorithm)
-        return Pace(an_image=1, steps=1000)
+        return Pace(per_image=1, steps=1000)
 
     monkeypatch.setattr(forecast, "measure_pace", measure_pace)
     monkeypatch.setattr(forecast, "START_SECONDS", 0)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,10 +13,9 @@ from safetensors.torch import load_file
 from noisebench.data.batching import Images, in_batches
 from noisebench.errors import UserError
 from noisebench.evaluation import predictions
-from noisebench.evaluation.audit import depends_on_other_images
-from noisebench.evaluation.predictor import Predictor
+from noisebench.evaluation.audit import depends_on_other_images, measure_strength
+from noisebench.evaluation.predictor import Predictor, Stream
 from noisebench.evaluation.state_check import StateCheck
-from noisebench.evaluation.strength import measure_strength
 from noisebench.hashing import file_sha256
 from noisebench.results.runs import Failure, RunFolder, RunRecord
 from noisebench.results.stores import write_table
@@ -23,19 +23,11 @@ from noisebench.suite.specs import Batching, Checkpoint, Condition, EvalSpec
 from noisebench.training.devices import Devices
 from noisebench.training.failures import attempt
 from noisebench.training.network import Network, users_sources
-from noisebench.training.temperature import TEMPERATURE_IMAGES, fit_temperature
+from noisebench.training.selection import TEMPERATURE_IMAGES, fit_temperature
 
 # For the audit and the injected energy. The first few are the state check's controls.
 POOL_IMAGES, CONTROLS = 256, 4
 LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
-
-
-@dataclass(frozen=True)
-class Measurements:
-    temperatures: dict[Checkpoint, float]
-    batch_dependent: bool
-    injected_energy: float | None
-    output_kl: float | None
 
 
 def is_essential(condition: Condition) -> bool:
@@ -56,17 +48,16 @@ class Evaluator:
         self.build_network, self.devices = build_network, devices
         self.ranked: Checkpoint = "best" if record.spec.validation else "last"
         self.runs_users_code = bool(users_sources(record.spec, spec.noise))
-        self.isolates = False
+        self.per_sample_forward = False
+        self.temperatures: dict[Checkpoint, float] = {}
         self.failures: dict[str, Failure] = {}  # by condition key
         self._weights: dict[Checkpoint, dict[str, torch.Tensor]] = {}
         self._predictor: Predictor | None = None
         self._loaded: Checkpoint | None = None
         self._state_checks: dict[Checkpoint, StateCheck] = {}
 
-    def evaluate(
-        self, conditions: Sequence[Condition], known: dict[Checkpoint, float]
-    ) -> Measurements:
-        """Write the predictions that are missing. `known` holds temperatures fitted before.
+    def evaluate(self, conditions: Sequence[Condition]) -> dict[str, Any]:
+        """Write the predictions that are missing, and return the measured fields of the record.
 
         The conditions start with validation, if there is one, and then the clean test split.
         """
@@ -79,25 +70,22 @@ class Evaluator:
                 self._state_checks[checkpoint] = StateCheck(fresh, pool[:CONTROLS])
         predictor = self.predictor("last")
         dependent = depends_on_other_images(predictor, pool, alone=False)
-        self.isolates = dependent and depends_on_other_images(predictor, pool, alone=True)
+        self.per_sample_forward = dependent and depends_on_other_images(predictor, pool, alone=True)
         energy, kl = (v if math.isfinite(v) else None for v in measure_strength(predictor, pool))
+        measured = {"batch_dependent": dependent, "injected_energy": energy, "output_kl": kl}
 
-        temperatures: dict[Checkpoint, float] = {}
         for checkpoints in groups:
-            temperature = known.get(checkpoints[0]) or self._temperature(conditions[0], checkpoints)
-            if temperature:
-                temperatures |= dict.fromkeys(checkpoints, temperature)
             for condition in conditions:
                 is_clean = condition.origin == "clean"
                 wanted = [c for c in checkpoints if is_clean or c == self.ranked]
                 audited = dependent and is_clean and condition.split != "validation"
                 for batching in ("alone", *(LEAKY_BATCHINGS if audited else ())):
                     if wanted and condition.key not in self.failures:
-                        self.predict(condition, wanted, batching, temperature)
+                        self.predict(condition, wanted, batching)
                 if is_essential(condition) and (failure := self.failures.get(condition.key)):
                     self.fail(conditions, failure)
-                    return Measurements({}, dependent, energy, kl)
-        return Measurements(temperatures, dependent, energy, kl)
+                    return measured
+        return measured | {"temperatures": self.temperatures}
 
     def fail(self, conditions: Sequence[Condition], failure: Failure) -> None:
         self.failures = {condition.key: failure for condition in conditions} | self.failures
@@ -120,7 +108,7 @@ class Evaluator:
             }
             network.load_state_dict(untrained | self._read_weights(checkpoint))
             self._loaded = checkpoint
-        self._predictor.isolates = self.isolates
+        self._predictor.per_sample_forward = self.per_sample_forward
         return self._predictor
 
     def _read_weights(self, checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
@@ -140,45 +128,47 @@ class Evaluator:
             preprocessing = preprocessing.model_copy(update={"crop": 1.0})
         return Images(condition.data, preprocessing, self.devices.device)
 
-    def _temperature(self, condition: Condition, checkpoints: Sequence[Checkpoint]) -> float | None:
-        if condition.split != "validation":
-            return None
-        images, device = self._images(condition), self.devices.device
-        stream = self.predictor(checkpoints[0]).stream(images, "alone", most=TEMPERATURE_IMAGES)
-        own = [(rows, logits.cpu()) for rows, logits in stream]
-        batches = [batch for share in self.devices.gather(own) for batch in share]
-        return fit_temperature(
-            [(logits.to(device), images.labels(rows)) for rows, logits in batches]
-        )
-
     def predict(
-        self,
-        condition: Condition,
-        checkpoints: Sequence[Checkpoint],
-        batching: Batching,
-        temperature: float | None,
+        self, condition: Condition, checkpoints: Sequence[Checkpoint], batching: Batching
     ) -> None:
         """Write one condition's predictions, for checkpoints that share their weights."""
-        eval_id = self.spec.eval_id
-        files = {
-            c: self.folder.predictions_file(eval_id, condition.key, c, batching)
-            for c in checkpoints
-        }
-        # The leader decides, since the others may not see its files yet.
-        if self.devices.gather(all(file.exists() for file in files.values()))[0]:
-            return
+        file_of = partial(self.folder.predictions_file, self.spec.eval_id, condition.key)
+        # The main process decides, since the others may not see its files yet.
+        missing = self.devices.gather([c for c in checkpoints if not file_of(c, batching).exists()])
         source = checkpoints[0] if self.record.best_step is not None else "last"
-        images, own = self._images(condition), {}
+        fits = condition.split == "validation" and source not in self.temperatures
+        if not (missing[0] or fits):
+            return
+        images = self._images(condition)
+        stream = self._stream(images, source, batching)
+        if fits:
+            count = math.ceil(TEMPERATURE_IMAGES / (self.spec.batch_size * self.devices.count))
+            first = ((rows, logits.cpu()) for rows, logits in islice(stream, count))
+            if not (heads := self._gather(condition, partial(list, first))):
+                return
+            device = self.devices.device
+            heads = [[(rows, logits.to(device)) for rows, logits in head] for head in heads]
+            temperature = fit_temperature([(x, images.labels(rows)) for rows, x in chain(*heads)])
+            self.temperatures |= dict.fromkeys(checkpoints, temperature)
+            stream = chain(heads[self.devices.rank], stream)
+        collect = partial(predictions.collect, stream, images, self.temperatures.get(source))
+        if (shares := self._gather(condition, collect)) and self.devices.is_main:
+            for checkpoint in missing[0]:
+                table = predictions.as_table(shares, condition, checkpoint, batching)
+                write_table(file_of(checkpoint, batching), table)
+            print(condition.split, condition.corruption, condition.severity, batching, flush=True)
+
+    def _stream(self, images: Images, checkpoint: Checkpoint, batching: Batching) -> Stream:
+        stream = self.predictor(checkpoint).stream(images, batching)
+        check = self._state_checks.get(checkpoint) if batching == "alone" else None
+        yield from check.watch(stream, images) if check else stream
+
+    def _gather(self, condition: Condition, compute: Callable[[], Any]) -> list[Any]:
+        """Return what each process computed, or nothing if the condition failed in any."""
+        value = None
         with attempt() as scoring:
-            stream = self.predictor(source).stream(images, batching)
-            if batching == "alone" and source in self._state_checks:
-                stream = self._state_checks[source].watch(stream, images)
-            own = predictions.collect(stream, images, temperature)
-        shares, failures = zip(*self.devices.gather((own, scoring.failure)), strict=True)
+            value = compute()
+        values, failures = zip(*self.devices.gather((value, scoring.failure)), strict=True)
         if failure := next(filter(None, failures), None):
             self.failures[condition.key] = failure
-        elif self.devices.leads:
-            columns = predictions.merge(shares)
-            for checkpoint, file in files.items():
-                write_table(file, predictions.as_table(columns, condition, checkpoint, batching))
-            print(condition.split, condition.corruption, condition.severity, batching, flush=True)
+        return [] if failure else list(values)

@@ -1,18 +1,18 @@
 """From logits to the stored rows, which are all that any metric needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import torch
 
 from noisebench.data.batching import Images
-from noisebench.results.stores import PREDICTIONS, table_from_rows
+from noisebench.evaluation.predictor import Stream
+from noisebench.results.stores import PREDICTIONS
 from noisebench.suite.specs import Batching, Checkpoint, Condition
 from noisebench.training.failures import Diverged
 
 Columns = dict[str, np.ndarray]
-NUMPY_TYPES = {pa.int8(): np.int8, pa.int32(): np.int32, pa.float32(): np.float32}
 
 
 def summarise(
@@ -40,9 +40,7 @@ def summarise(
     return columns
 
 
-def collect(
-    stream: Iterable[tuple[np.ndarray, torch.Tensor]], images: Images, temperature: float | None
-) -> Columns:
+def collect(stream: Stream, images: Images, temperature: float | None) -> Columns:
     """Return this process's rows. A batch's logits are dropped once it is summarised."""
     # Filled in place: small tensors kept from every batch would fragment the heap without end.
     filled: dict[str, torch.Tensor] = {}
@@ -60,34 +58,18 @@ def collect(
     return own
 
 
-def merge(shares: Sequence[Columns]) -> Columns:
-    """Return the rows of all processes, in sample order."""
-    columns = {name: np.concatenate([s[name] for s in shares if s]) for name in shares[0]}
-    order = np.argsort(columns["sample_id"])
-    return {name: values[order] for name, values in columns.items()}
-
-
 def as_table(
-    columns: Columns, condition: Condition, checkpoint: Checkpoint, batching: Batching
+    shares: Sequence[Columns], condition: Condition, checkpoint: Checkpoint, batching: Batching
 ) -> pa.Table:
-    # Built from buffers, since `pa.array` would cost every job half a second to import pandas.
-    count = len(columns["sample_id"])
-    numbers = columns | {"severity": np.full(count, condition.severity)}
-    names = {
-        "split": condition.split,
-        "corruption": condition.corruption,
-        "checkpoint": checkpoint,
-        "batching": batching,
-    }
-    words = table_from_rows([names], pa.schema(dict.fromkeys(names, pa.string())))
-
-    def array(field: pa.Field) -> pa.Array:
-        if field.name in names:
-            zeros, word = pa.py_buffer(bytes(count)), words[field.name].chunk(0)
-            return pa.DictionaryArray.from_buffers(field.type, count, [None, zeros], word)
-        if field.name not in numbers:
-            return pa.nulls(count, field.type)
-        values = numbers[field.name].astype(NUMPY_TYPES[field.type])
-        return pa.Array.from_buffers(field.type, count, [None, pa.py_buffer(values)])
-
-    return pa.Table.from_arrays([array(field) for field in PREDICTIONS], schema=PREDICTIONS)
+    """Return the rows of all processes, in sample order."""
+    merged = {name: np.concatenate([s[name] for s in shares if s]) for name in shares[0]}
+    order = np.argsort(merged["sample_id"])
+    constants = condition.model_dump(include={"split", "corruption", "severity"})
+    constants |= {"checkpoint": checkpoint, "batching": batching}
+    arrays = [
+        merged[field.name][order]
+        if field.name in merged
+        else pa.repeat(pa.scalar(constants.get(field.name), field.type), len(order))
+        for field in PREDICTIONS
+    ]
+    return pa.table(arrays, schema=PREDICTIONS)

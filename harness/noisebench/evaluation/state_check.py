@@ -1,6 +1,6 @@
 """Scoring rule 3: users' code must not carry anything from one test image to another."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,8 @@ import torch
 
 from noisebench.data.batching import Images
 from noisebench.evaluation.audit import TOLERANCE
-from noisebench.evaluation.predictor import Predictor
-from noisebench.models.deliveries import MethodFailed
+from noisebench.evaluation.predictor import Predictor, Stream
+from noisebench.models.method_calls import MethodFailed
 
 # Of each set: images spread over it, its last images, and the most that are scored a third time.
 SPREAD, LATE, CONFIRMED = 24, 8, 3
@@ -32,12 +32,10 @@ class StateCheck:
         self.control_logits = self._score_controls(fresh())
 
     def _score_controls(self, predictor: Predictor) -> torch.Tensor:
-        predictor = replace(predictor, isolates=True)  # whatever the audit has found since
+        predictor = replace(predictor, per_sample_forward=True)  # whatever the audit has found
         return predictor.logits(self.controls, list(range(len(self.controls))), alone=True)
 
-    def watch(
-        self, stream: Iterable[tuple[np.ndarray, torch.Tensor]], images: Images
-    ) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+    def watch(self, stream: Stream, images: Images) -> Stream:
         """Pass on a set's batches of rows and logits, and raise MethodFailed after a leak."""
         count = len(images)
         # Not evenly spread, or they could all miss what a method does periodically.

@@ -14,8 +14,8 @@ from noisebench.models.layouts import apply_to_map
 from noisebench.models.sites import Site, find_sites
 from noisebench.noise import Noise
 
-# How a site's instance is given the features: see deliveries.py. None gives it nothing.
-Delivery = Callable[[Noise, torch.Tensor], torch.Tensor]
+# How a site's instance is given the features: see method_calls.py. None gives it nothing.
+Applier = Callable[[Noise, torch.Tensor], torch.Tensor]
 
 
 class Injection(nn.Module):
@@ -24,7 +24,7 @@ class Injection(nn.Module):
     def __init__(self, backbone: nn.Module, noise: Noise, sites: Sequence[Site]) -> None:
         super().__init__()
         self.noises = nn.ModuleList([noise, *(copy.deepcopy(noise) for _ in sites[1:])])
-        self._delivery: Delivery | None = self._directly
+        self._applier: Applier | None = self._directly
         self._noise_training: bool | None = None
         self._sites = sites
         self._reached: set[tuple[int, torch.device]] | None = None  # in this forward pass
@@ -46,17 +46,17 @@ class Injection(nn.Module):
         return list(self.noises)  # type: ignore[arg-type]
 
     @contextmanager
-    def using(self, delivery: Delivery | None, training: bool | None = None) -> Iterator[None]:
+    def using(self, applier: Applier | None, training: bool | None = None) -> Iterator[None]:
         """`training` sets the method's mode, which otherwise follows the backbone's."""
-        before = self._delivery, self._noise_training
-        self._delivery, self._noise_training = delivery, training
+        before = self._applier, self._noise_training
+        self._applier, self._noise_training = applier, training
         try:
             yield
         finally:
-            self._delivery, self._noise_training = before
+            self._applier, self._noise_training = before
 
     @contextmanager
-    def on_a_copy(self) -> Iterator[None]:
+    def restoring_state(self) -> Iterator[None]:
         """Whatever the method remembers inside the block is forgotten after it."""
         kept, self.noises = self.noises, copy.deepcopy(self.noises)
         try:
@@ -110,13 +110,13 @@ class Injection(nn.Module):
         return self._perturb(index, backbone, module, output)
 
     def _perturb(self, index: int, backbone: nn.Module, module: nn.Module, features: Any) -> Any:
-        if self._delivery is None:
+        if self._applier is None:
             return features
         if isinstance(features, torch.Tensor):
             self._refuse_second_call(index, features.device)
         noise = self.instances[index]
         noise.train(backbone.training if self._noise_training is None else self._noise_training)
-        noisy = apply_to_map(partial(self._delivery, noise), features, module, backbone)
+        noisy = apply_to_map(partial(self._applier, noise), features, module, backbone)
         # Folding tokens there and back would change the rounding of a run at strength 0.
         return noisy if noise.is_on else features
 

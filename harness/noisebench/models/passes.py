@@ -4,8 +4,8 @@ import torch
 from torch import nn
 
 from noisebench.hashing import derive_seed
-from noisebench.models.deliveries import together
 from noisebench.models.injection import Injection
+from noisebench.models.method_calls import per_batch
 from noisebench.seeding import global_generators, seed_everything
 
 
@@ -22,7 +22,7 @@ class SeededPasses(nn.Module):
         # The backbone's own dropout draws from its own stream, and not from the method's.
         states = [(each, each.get_state()) for each in global_generators(images.device)]
         seed_everything(seed, images.device)
-        with self._using(together(seed)):
+        with self._using(per_batch(seed)):
             logits = self.backbone(images)
         for generator, state in states:
             generator.set_state(state)

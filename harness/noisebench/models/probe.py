@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from noisebench.errors import UserError
-from noisebench.models.deliveries import MACHINE_TYPES, MethodFailed, together
 from noisebench.models.injection import Injection
+from noisebench.models.method_calls import MACHINE_TYPES, MethodFailed, per_batch
 from noisebench.models.sites import Site
 from noisebench.noise import Noise
 from noisebench.seeding import seed_everything
@@ -65,17 +65,17 @@ class SiteProbe:
         shapes: list[torch.Size] = []
         changes: list[bool] = []
 
-        def deliver(noise: Noise, features: torch.Tensor) -> torch.Tensor:
+        def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
             if len(features) != IMAGES:
                 raise UserError(f"{site} does not hold one row an image. Choose another module.")
-            noisy = together(len(shapes))(noise, features.clone())
+            noisy = per_batch(len(shapes))(noise, features.clone())
             _wake(noise)
             shapes.append(features.shape)
             changes.append(not torch.allclose(noisy, features, rtol=1e-6, atol=0))
             return noisy
 
         for _ in range(TRIES):
-            with injection.using(deliver, training):
+            with injection.using(apply, training):
                 change = (self.backbone(self.images) - self.clean).norm() / self.clean.norm()
             if not change <= SMALLEST_CHANGE:  # NaN counts as a change
                 return

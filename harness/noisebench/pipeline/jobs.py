@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,8 +32,8 @@ from noisebench.training.network import Network
 @contextmanager
 def _own(folder: RunFolder, devices: Devices) -> Iterator[None]:
     """Wait for any job that a killed workflow left running here, and clear up after it."""
-    with lock(folder.record_file) if devices.leads else nullcontext():
-        if devices.leads:
+    with lock(folder.record_file) if devices.is_main else nullcontext():
+        if devices.is_main:
             for subfolder in folder.path.glob("**/"):
                 remove_partials(subfolder)
         yield
@@ -71,7 +70,7 @@ def train(job: RunJob, results: Path, devices: Devices) -> None:
                 if state.best_weights and state.best_step != state.step:
                     weights["best"] = save(state.best_weights)
         # Any process may be the only one that saw a failure.
-        if devices.leads or training.failure:
+        if devices.is_main or training.failure:
             earlier = [Setup(**setup) for setup in state.setups]
             record = RunRecord(
                 spec=run,
@@ -152,13 +151,15 @@ def evaluate(
         parts = run, snapshots_folder(results), weights, devices.device, spec.noise
         build = partial(Network, *parts, for_scoring=True)
         evaluator = Evaluator(folder, trained, spec, build, devices)
-        evaluator.failures |= earlier.failures if earlier else {}
-        measured, temperatures = {}, earlier.temperatures if earlier else {}
+        if earlier:
+            evaluator.failures |= earlier.failures
+            evaluator.temperatures |= earlier.temperatures
+        measured = {}
         with attempt() as scoring:
-            measured = asdict(evaluator.evaluate(conditions, temperatures))
+            measured = evaluator.evaluate(conditions)
         if scoring.failure:
             evaluator.fail(conditions, scoring.failure)
-        if devices.leads or scoring.failure:
+        if devices.is_main or scoring.failure:
             setups = earlier.provenance.setups if earlier else ()
             made = provenance.describe(devices, run.recipe.precision, started, setups)
             record = earlier or EvalRecord(spec=spec, status="ok", provenance=made, **measured)

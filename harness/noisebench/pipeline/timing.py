@@ -23,7 +23,7 @@ WARM_UP = 2
 class Pace:
     """Seconds to score one image, and to take all of a run's training steps."""
 
-    an_image: float
+    per_image: float
     steps: float
 
     def seconds(self, need: Need) -> tuple[float, float]:
@@ -33,11 +33,11 @@ class Pace:
         # Clean conditions may be scored at two checkpoints.
         checkpoints = 2 if run.validation else 1
         scored = sum(c.data.n * (checkpoints if c.origin == "clean" else 1) for c in conditions)
-        return self.steps + validated * self.an_image, scored * self.an_image
+        return self.steps + validated * self.per_image, scored * self.per_image
 
 
 def measure_pace(need: Need, snapshots: Path, devices: Devices) -> Pace:
-    """Nothing is stored."""
+    """Time a few batches of scoring and of each training phase. Nothing is stored."""
     run = need.run
     network = Network(run, snapshots, None, devices.device, need.evaluation.noise)
     predictor = Predictor(network, need.evaluation, devices)
@@ -47,16 +47,16 @@ def measure_pace(need: Need, snapshots: Path, devices: Devices) -> Pace:
         while True:
             yield from (len(rows) for rows, _ in predictor.stream(test, "alone"))
 
-    an_image = seconds_a_unit(scoring()) / run.recipe.devices
+    per_image = seconds_a_unit(scoring()) / run.recipe.devices
     if not run.recipe.trains:
-        return Pace(an_image, 0.0)
+        return Pace(per_image, 0.0)
 
     trainer = Trainer(network, devices, snapshots / "no checkpoint")
     seconds = 0.0
     for phase, steps in trainer.phases():
         trainer.start_phase(phase)
         seconds += len(steps) * seconds_a_unit(stepping(trainer, endless_batches(trainer, phase)))
-    return Pace(an_image, seconds)
+    return Pace(per_image, seconds)
 
 
 def endless_batches(trainer: Trainer, phase: Phase) -> Iterator[list[Batch]]:

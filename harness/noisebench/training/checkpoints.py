@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 
 from noisebench.files import atomic_write
-from noisebench.models.deliveries import is_the_machines_fault
+from noisebench.models.method_calls import is_the_machines_fault
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 

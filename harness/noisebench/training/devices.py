@@ -25,15 +25,15 @@ class Devices:
     count: int = 1
 
     @property
-    def leads(self) -> bool:
-        """Only the leading process writes."""
+    def is_main(self) -> bool:
+        """Only the main process writes."""
         return self.rank == 0
 
     def autocast(self, precision: str) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
 
     def gather(self, value: Value) -> list[Value]:
-        """Every process's value, in order of rank. It passes through the hosts, not the GPUs."""
+        """Return every process's value, in order of rank. It passes through the hosts."""
         if self.count == 1:
             return [value]
         values: list[Any] = [None] * self.count

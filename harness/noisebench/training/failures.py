@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
-from noisebench.models.deliveries import MethodFailed, is_the_machines_fault
+from noisebench.models.method_calls import MethodFailed, is_the_machines_fault
 from noisebench.results.runs import Failure
 
 

@@ -13,7 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from noisebench.data.batching import Images, in_batches
 from noisebench.hashing import derive_seed
-from noisebench.models.deliveries import backward
+from noisebench.models.method_calls import backward
 from noisebench.training.algorithms.base import Batch, Phase, Target
 from noisebench.training.checkpoints import Alarm, Checkpoint
 from noisebench.training.devices import Devices
@@ -123,7 +123,7 @@ class Trainer:
             return torch.cat([function(inputs).float() for inputs in images.inputs(batches)])
 
     def _share_buffers(self) -> None:
-        """Each process has just updated its own batch statistics; the leader's are the run's."""
+        """Each process has just updated its own batch statistics; the main one's count."""
         if self.devices.count > 1:
             for buffer in self.network.buffers():
                 torch.distributed.broadcast(buffer, 0)
@@ -140,9 +140,9 @@ class Trainer:
             raise Diverged(f"the loss became {loss} by step {state.step} of {self.steps}")
         if self.validation:
             self._validate(self.validation)
-        if self.devices.leads:
-            figures = (f"{name} {value:.4g}" for name, value in point.items() if name != "phase")
-            print(phase.name, *figures, sep="  ", flush=True)
+        if self.devices.is_main:
+            values = (f"{name} {value:.4g}" for name, value in point.items() if name != "phase")
+            print(phase.name, *values, sep="  ", flush=True)
 
     def _validate(self, images: Images) -> None:
         """Add the validation metrics to the newest point, and keep the best checkpoint."""
@@ -161,7 +161,7 @@ class Trainer:
 
     def _save(self) -> None:
         self.state.loss_sum = sum(self.devices.gather(self.loss_sum.item())) / self.devices.count
-        if self.devices.leads:
+        if self.devices.is_main:
             self.state.weights = self.network.weights()
             self.state.optimiser = self.optimiser.state_dict()
             self.state.save(self.resume_file)

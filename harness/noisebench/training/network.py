@@ -12,8 +12,8 @@ from torch import nn
 
 from noisebench.hashing import derive_seed
 from noisebench.models.backbones import build_backbone
-from noisebench.models.deliveries import method_code, together
-from noisebench.models.injection import Delivery, Injection
+from noisebench.models.injection import Applier, Injection
+from noisebench.models.method_calls import method_code, per_batch
 from noisebench.models.passes import SeededPasses
 from noisebench.models.sites import find_sites
 from noisebench.noise import Criterion, Noise, load_method
@@ -100,21 +100,21 @@ class Network(nn.Module):
         return self.injection.instances if self.injection else []
 
     def noise(
-        self, delivery: Delivery | None, training: bool | None = None
+        self, applier: Applier | None, training: bool | None = None
     ) -> AbstractContextManager[None]:
-        return self.injection.using(delivery, training) if self.injection else nullcontext()
+        return self.injection.using(applier, training) if self.injection else nullcontext()
 
-    def forgetting(self) -> AbstractContextManager[None]:
-        return self.injection.on_a_copy() if self.injection else nullcontext()
+    def restoring_state(self) -> AbstractContextManager[None]:
+        return self.injection.restoring_state() if self.injection else nullcontext()
 
     @contextmanager
-    def testing(self, delivery: Delivery | None = None) -> Iterator[None]:
-        """Eval mode without gradients, and by default without noise."""
+    def testing(self, applier: Applier | None = None) -> Iterator[None]:
+        """Switch to eval mode without gradients, and by default without noise."""
         with ExitStack() as stack:
             if self.training:  # switching walks every module, which shows on a small model
                 self.eval()
                 stack.callback(self.train)
-            with torch.no_grad(), self.noise(delivery):
+            with torch.no_grad(), self.noise(applier):
                 yield
 
     def forward(self, batch: Batch, seed: int) -> torch.Tensor:
@@ -128,7 +128,7 @@ class Network(nn.Module):
         if self.noises and self.noises[0].overrides("training_loss") and self.noises[0].is_on:
             return self._training_loss(self.noises[0], batch, criterion, seed)
         seed_everything(seed, self.device)
-        with self.noise(together(seed, labelled=len(batch.labels))):
+        with self.noise(per_batch(seed, labelled=len(batch.labels))):
             return self.algorithm.loss(batch, criterion)
 
     def _training_loss(

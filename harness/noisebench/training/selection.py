@@ -1,4 +1,4 @@
-"""Scoring rule 1: validation data picks the checkpoint."""
+"""Scoring rule 1: validation data picks the checkpoint and the temperature."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,20 +8,44 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from noisebench.bisection import bisect_ratio
 from noisebench.data.batching import Images, in_batches
 from noisebench.results.metrics import expected_calibration_error
+from noisebench.results.runs import NO_TEMPERATURE
 from noisebench.suite.recipe import CheckpointRule
 from noisebench.training.devices import Devices
 from noisebench.training.failures import Diverged
 from noisebench.training.network import Network
-from noisebench.training.temperature import TEMPERATURE_IMAGES, fit_temperature
 
 NEAR_TIE = 1e-3  # of NLL, in nats
 # The chance that an earlier checkpoint replaces the last although none of them is better.
 FALSE_ALARMS = 0.05
+# Plenty for one number, and their logits must all be held at once.
+TEMPERATURE_IMAGES = 50_000
+LOWEST, HIGHEST, BISECTIONS = 0.05, 20.0, 24
 
 # One row of the curves.
 Point = Mapping[str, float]
+
+
+def fit_temperature(batches: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> float:
+    """Return the temperature of lowest NLL (Guo et al. 2017), for batches of logits and labels.
+
+    NLL is convex in 1/T, so its slope changes sign once and bisection cannot miss. It never
+    changes sign if no image is wrong, or if the model only guesses, and then there is no fit.
+    """
+
+    def is_too_low(temperature: float) -> bool:
+        slope = 0.0
+        for logits, labels in batches:
+            # Measured from the label's logit, so that rounding cannot turn a tiny slope around.
+            margins = logits.double() - logits.gather(1, labels[:, None])
+            slope += float(((margins / temperature).softmax(1) * margins).sum())
+        return slope > 0
+
+    if not is_too_low(LOWEST) or is_too_low(HIGHEST):
+        return NO_TEMPERATURE
+    return bisect_ratio(is_too_low, LOWEST, HIGHEST, BISECTIONS)
 
 
 def validate(network: Network, images: Images, devices: Devices) -> tuple[Point, torch.Tensor]:

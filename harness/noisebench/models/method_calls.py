@@ -1,4 +1,4 @@
-"""The ways in which a method is given features, each with random numbers of its own."""
+"""Calling a method's code: with random numbers of its own, and with its own errors told apart."""
 
 import re
 import traceback
@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import torch
 
 from noisebench.hashing import derive_seed
-from noisebench.models.injection import Delivery
+from noisebench.models.injection import Applier
 from noisebench.noise import Noise
 from noisebench.seeding import global_generators, seed_everything
 
-# A missing file or library is no part of an id, so mending it must be enough for another try.
+# A missing file or library is no part of an id, so fixing it must be enough for another try.
 MACHINE_TYPES = (OSError, ImportError, MemoryError, torch.OutOfMemoryError, torch.AcceleratorError)
 # PyTorch reports all of these as a plain RuntimeError.
 MACHINE_ERRORS = re.compile(
@@ -59,7 +59,7 @@ def backward(loss: torch.Tensor, noises: Sequence[Noise]) -> None:
 
 @contextmanager
 def method_code(seed: int, device: torch.device) -> Iterator[None]:
-    """Run a method's code on a stream of its own, so that it takes none of the backbone's luck."""
+    """Run a method's code on a random stream of its own, which leaves the backbone's as it is."""
     states = [(generator, generator.get_state()) for generator in global_generators(device)]
     seed_everything(seed, device)
     try:
@@ -82,22 +82,24 @@ def _call(noise: Noise, features: torch.Tensor, *seed: object) -> torch.Tensor:
     return noisy.to(features.dtype)
 
 
-def together(*seed: object, labelled: int = 0) -> Delivery:
-    """The whole batch at once; or its first `labelled` images apart from the others."""
+def per_batch(*seed: object, labelled: int = 0) -> Applier:
+    """Apply a method to the whole batch, or to its first `labelled` images and the others."""
 
-    def deliver(noise: Noise, features: torch.Tensor) -> torch.Tensor:
+    def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
         if labelled in (0, len(features)):
             return _call(noise, features, *seed)
         # The labelled part goes last, since the method's `loss` is about what it saw last.
         unlabelled = _call(noise, features[labelled:], *seed, "unlabelled")
         return torch.cat([_call(noise, features[:labelled], *seed), unlabelled])
 
-    return deliver
+    return apply
 
 
-def one_at_a_time(*seed: object, sample_ids: Sequence[int]) -> Delivery:
-    def deliver(noise: Noise, features: torch.Tensor) -> torch.Tensor:
+def per_sample(*seed: object, sample_ids: Sequence[int]) -> Applier:
+    """Apply a method to each image by itself, seeded by its id."""
+
+    def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
         images = zip(features.split(1), sample_ids, strict=True)
         return torch.cat([_call(noise, image, *seed, sample_id) for image, sample_id in images])
 
-    return deliver
+    return apply

@@ -40,7 +40,7 @@ def test_rule_2_strength_0_gives_the_baselines_weights_and_another_seed_does_not
 @pytest.mark.parametrize(
     "recipe", [{}, {"mixup": 0.8, "cutmix": 1.0, "random_erasing": 0.5, "rand_augment": "rand-m9"}]
 )
-def test_rule_2_a_methods_draws_take_no_luck_from_the_model_or_the_data(recipe, tmp_path):
+def test_rule_2_a_methods_draws_leave_those_of_the_model_and_the_data_alone(recipe, tmp_path):
     tiny.write_plugin("greedy", GREEDY)
     (tmp_path / "net.py").write_text(RANDOM_NET)
     keys = {"model": "net.py:build", "sites": {"late": "1"}, "recipe": recipe | {"lr": 0.01}}
