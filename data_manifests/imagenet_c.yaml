@@ -6,7 +6,7 @@ prepared_bytes: 400000000
 classes: imagenet_classes.txt
 counts: {test: 50000}
 # MD5 sums as torch-uncertainty gives them; no SHA-256 is published. The sizes are second-hand.
-# extra.tar holds four further corruptions that no figure uses.
+# extra.tar holds four further corruptions that no metric uses.
 files:
   - name: noise.tar
     url: https://zenodo.org/record/2235448/files/noise.tar

@@ -8,7 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
-from noisebench.corruptions.blur import smear
+from noisebench.corruptions.blur import blur_along_ray
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from tests.corruptions import plain
 from tests.corruptions.support import Replay, assert_same_levels, ours, picture
@@ -58,5 +58,5 @@ def test_motion_blur_is_imagemagicks():
     """The file is picture(40, 56) after `magick in.png -motion-blur 15x8-27 out.png`."""
     expected = np.array(Image.open(HERE / "imagemagick_motion_blur.png"))
     images = torch.from_numpy(picture(40, 56)).permute(2, 0, 1)[None]
-    blurred = smear(images, torch.tensor([[-27 / 45]]), radius=15, sigma=8)
+    blurred = blur_along_ray(images, torch.tensor([[-27 / 45]]), radius=15, sigma=8)
     assert_same_levels(blurred[0].permute(1, 2, 0).numpy(), expected)

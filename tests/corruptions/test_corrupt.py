@@ -62,7 +62,7 @@ def test_seed_and_sample_id_decide_the_draws(name):
 
 
 @every_corruption
-def test_nothing_outside_is_changed_or_heeded(name):
+def test_global_state_is_neither_changed_nor_used(name):
     images = pictures(2, 32, 32)
     original, state = images.clone(), torch.get_rng_state()
     expected = corrupt(images, name, 1)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisebench.data.copies import find_copy
-from noisebench.data.fetch import adopt
+from noisebench.data.fetch import register_copy
 from noisebench.data.pack import Pack
-from noisebench.data.prepare import _dataset_record, prepare
+from noisebench.data.prepare import _dataset_entry, prepare
 from noisebench.suite.manifest import Subset, find_manifest, shipped_manifest
 from tests.standins import class_of, encode, picture, write_files, write_standin
 
@@ -51,9 +51,9 @@ def prepare_path(path, subset=None):
     return prepare(manifest_of(path), subset)
 
 
-def adopt_standin(name, **options):
+def register_standin(name, **options):
     manifest = shipped_manifest(name)
-    adopt(manifest, str(write_standin(name, Path("copies"), **options)), partial=True)
+    register_copy(manifest, str(write_standin(name, Path("copies"), **options)), partial=True)
     return manifest
 
 
@@ -91,7 +91,7 @@ def assert_labelled(split, classes, drawn):
 def prepared(manifest):
     """What `prepare` would return, if that needs no work."""
     copy = find_copy(manifest)
-    return _dataset_record(manifest, copy, Subset()).load() if copy else None
+    return _dataset_entry(manifest, copy, Subset()).load() if copy else None
 
 
 def first_images(name, **per_class):

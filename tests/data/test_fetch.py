@@ -10,9 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from noisebench.cli.data import app
-from noisebench.data import download
 from noisebench.data.copies import find_copy
-from noisebench.data.fetch import adopt, fetch, status
+from noisebench.data.fetch import fetch, register_copy, status
 from noisebench.data.prepare import prepare
 from noisebench.errors import UserError
 from noisebench.locations import cache_folder
@@ -55,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr("noisebench.data.fetch.RETRY_DELAYS", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.script, running.starts = [], []
@@ -173,7 +172,7 @@ def test_a_hub_set_is_indexed_where_it_was_saved(hub):
     assert not (cache_folder() / "unpacked").exists()
 
     mine = Manifest(name="mine", instructions="Ask.", counts={"train": 30, "test": 9})
-    adopt(mine, "hf:me/insects")
+    register_copy(mine, "hf:me/insects")
     assert prepare(mine).complete
 
 
@@ -240,7 +239,7 @@ def test_another_data_set_is_refused_even_as_partial():
 
 def test_a_whole_copy_that_loses_an_image_is_refused():
     manifest = Manifest(name="mine", instructions="Ask.", counts={"train": 30, "test": 9})
-    adopt(manifest, str(write_files(Path("set"), split_files())))
+    register_copy(manifest, str(write_files(Path("set"), split_files())))
     assert prepare(manifest).complete
     Path("set/test/ant/0.png").unlink()
     with pytest.raises(UserError, match="has 8 images in 'test', not 9"):

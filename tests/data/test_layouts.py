@@ -134,7 +134,7 @@ def test_a_bad_row_is_named(images, labels, message):
 
 
 @pytest.mark.parametrize("name", ["set", "set.zip", "set.tar"])
-def test_litter_and_odd_names_change_nothing(name, caplog):
+def test_system_files_and_odd_names_change_nothing(name, caplog):
     files = {
         path.replace(".png", " (copie é).JPG").replace("train/", "Train/"): content
         for path, content in split_files().items()
@@ -224,7 +224,7 @@ IMAGE = encode(picture(0, "more"))
         (split_files() | {"x.png": IMAGE}, "x.png: is in no class folder"),
         (split_files() | {"more/ant/x.png": IMAGE}, "'more' is not train, validation or test"),
         (split_files() | class_files("val", 1) | class_files("valid", 1), "both the validation"),
-        (class_files("", 3) | {"ant/old/x.png": IMAGE}, "ant/old/x.png: lies not as deep"),
+        (class_files("", 3) | {"ant/old/x.png": IMAGE}, "ant/old/x.png: is not as deep"),
         (class_files("a/b", 2) | class_files("c/d", 2), "too deep"),
         ({"train/0.png": IMAGE, "test/0.png": IMAGE}, "is in no class folder"),
         (class_files("", 3, classes=["ant"]), "only the class 'ant'"),
@@ -237,7 +237,7 @@ IMAGE = encode(picture(0, "more"))
         ),
     ],
 )
-def test_a_fault_in_a_folder_is_named(files, message):
+def test_a_mistake_in_a_folder_is_named(files, message):
     with pytest.raises(UserError, match=message):
         prepare_path(write_files(Path("set"), files))
     assert not list(cache_folder().rglob("record.json"))

@@ -23,13 +23,13 @@ from noisebench.suite.loading import load_suites
 from noisebench.suite.manifest import Subset, shipped_manifest
 from tests.data.helpers import (
     CLASSES,
-    adopt_standin,
     class_files,
     counts,
     fingerprints,
     manifest_of,
     names_in,
     prepare_path,
+    register_standin,
     split_files,
     write_table,
 )
@@ -89,7 +89,7 @@ def test_the_order_of_a_subset_says_nothing_about_the_class():
 
 def test_released_corruptions_under_a_subset_show_the_same_images_in_each_condition():
     wanted = [("fog", 2), ("snow", 5)]
-    manifest = adopt_standin("cifar10_c", test=20, conditions=wanted)
+    manifest = register_standin("cifar10_c", test=20, conditions=wanted)
     subset = Subset(per_class={"test": 5})
     splits = prepare_released(manifest, class_names("cifar10"), wanted, subset=subset)
     fog, snow = ({int(name.split()[-1]) for name in names_in(splits[key])} for key in wanted)
@@ -180,9 +180,9 @@ def test_jpeg_copies_of_one_picture_stay_in_one_of_our_splits():
 
 def test_a_slowly_changing_picture_does_not_chain_into_one_group():
     stripes = np.resize([0, 100], (8, 8))
-    sketches = np.array([stripes + step for step in range(150)], np.uint8)
+    miniatures = np.array([stripes + step for step in range(150)], np.uint8)
     hashes = np.frombuffer(np.random.default_rng(0).bytes(16 * 150), "S16")
-    sizes = Counter(near_copies.group_copies(hashes, sketches, np.zeros(150))).values()
+    sizes = Counter(near_copies.group_copies(hashes, miniatures, np.zeros(150))).values()
     assert 1 < max(sizes) <= 32
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from noisebench.data.fetch import adopt
+from noisebench.data.fetch import register_copy
 from noisebench.data.prepare import prepare
 from noisebench.errors import UserError
 from noisebench.suite.manifest import (
@@ -77,7 +77,7 @@ def test_a_folder_with_a_shipped_name_is_never_passed_over():
     with pytest.raises(UserError, match=r"both a shipped data set and .*'\./pets'"):
         find_manifest("pets", Path())
     assert find_manifest("./pets", Path()).path == folder.absolute()
-    adopt(shipped_manifest("pets"), "pets", partial=True)
+    register_copy(shipped_manifest("pets"), "pets", partial=True)
     assert find_manifest("pets", Path()) == shipped_manifest("pets")
 
 
@@ -114,6 +114,6 @@ import sys
 import noisebench.suite.manifest, noisebench.cli.data
 assert not {"numpy", "pyarrow", "PIL"} & set(sys.modules)
 import noisebench.data.fetch, noisebench.data.prepare
-assert not {"torch", "timm", "datasets", "pooch", "scipy", "pandas"} & set(sys.modules)
+assert not {"torch", "timm", "datasets", "requests", "scipy", "pandas"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,14 +11,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from noisebench.data.fetch import adopt
+from noisebench.data.fetch import register_copy
 from noisebench.data.pack import Pack
 from noisebench.data.prepare import prepare, prepare_released, prepare_test_set
 from noisebench.errors import UserError
 from noisebench.locations import cache_folder
 from noisebench.suite.manifest import Subset, imagenet_ids, shipped_manifest
 from tests.data.helpers import (
-    adopt_standin,
     all_splits,
     assert_labelled,
     counts,
@@ -26,6 +25,7 @@ from tests.data.helpers import (
     manifest_of,
     names_in,
     prepare_path,
+    register_standin,
     write_table,
 )
 from tests.standins import class_names, encode, photo, picture, write_files, write_standin
@@ -50,7 +50,7 @@ def unpacked(folder):
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_each_layout_is_read_by_name_and_by_path(name):
-    manifest = adopt_standin(name)
+    manifest = register_standin(name)
     dataset = prepare(manifest)
     assert counts(dataset) == CLEAN[name]
     assert set(dataset.domains) == set(manifest.domains or ())
@@ -70,14 +70,14 @@ def test_each_layout_is_read_by_name_and_by_path(name):
 
 
 def test_imagenet_is_read_where_it_lies():
-    prepare(adopt_standin("imagenet", train=40))
+    prepare(register_standin("imagenet", train=40))
     used = sum(path.stat().st_size for path in cache_folder().rglob("*") if path.is_file())
     assert used < Path("copies/imagenet/ILSVRC2012_img_train.tar").stat().st_size / 5
 
 
 @pytest.mark.parametrize("labels", ["folders", "devkit", "kaggle", "list", "none"])
 def test_unpacked_imagenet_equals_its_archives(labels):
-    expected = fingerprints(prepare(adopt_standin("imagenet")))
+    expected = fingerprints(prepare(register_standin("imagenet")))
     names, top = class_names("imagenet"), "ILSVRC/Data/CLS-LOC/" if labels == "kaggle" else ""
     files = {
         f"{top}train/{wnid}/{wnid}_{n}.JPEG": photo(label, ["train", n])
@@ -115,7 +115,7 @@ def test_imagenet_v2_folders_count_as_numbers_under_any_name():
 def test_both_cifar_archives_give_the_pixels_that_numpy_unpickles(name):
     archive = write_standin(name, Path("python"), python=True)
     dataset = prepare_path(archive)
-    assert fingerprints(dataset) == fingerprints(prepare(adopt_standin(name)))
+    assert fingerprints(dataset) == fingerprints(prepare(register_standin(name)))
 
     with tarfile.open(archive) as opened:
         member = next(member for member in opened if "/test" in member.name)
@@ -129,7 +129,7 @@ def test_torchvisions_folder_of_both_cifars_unpacks_nothing():
     Path("root").mkdir()
     for name in ("cifar10", "cifar100"):
         shutil.move(write_standin(name, Path("made"), python=True), "root")
-    adopt(shipped_manifest("cifar100"), str(unpacked(Path("root"))), partial=True)
+    register_copy(shipped_manifest("cifar100"), str(unpacked(Path("root"))), partial=True)
     assert prepare(shipped_manifest("cifar100")).classes == ("apple", "aquarium_fish", "baby")
     assert not (cache_folder() / "unpacked").exists()
     with pytest.raises(UserError, match="holds CIFAR-10 and CIFAR-100"):
@@ -157,7 +157,7 @@ def test_a_listed_pet_must_be_there():
 
 
 def test_office_home_in_either_spelling_or_as_a_table():
-    expected = fingerprints(prepare(adopt_standin("office_home")))
+    expected = fingerprints(prepare(register_standin("office_home")))
     with zipfile.ZipFile(next(Path("copies").rglob("*.zip"))) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     write_files(
@@ -166,13 +166,13 @@ def test_office_home_in_either_spelling_or_as_a_table():
     _, domains, classes, _ = zip(*(path.split("/") for path in files), strict=True)
     write_table(Path("hub/train.parquet"), files.values(), list(classes), domain=list(domains))
     for copy in ("repacked", "hub"):
-        adopt(shipped_manifest("office_home"), copy, partial=True)
+        register_copy(shipped_manifest("office_home"), copy, partial=True)
         assert fingerprints(prepare(shipped_manifest("office_home"))) == expected
 
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_released_sets_give_the_wanted_conditions_only(name):
-    manifest = adopt_standin(name, conditions=[*WANTED, ("fog", 3)])
+    manifest = register_standin(name, conditions=[*WANTED, ("fog", 3)])
     classes = ("a class that sorts first", *class_names(name))
     splits = prepare_released(manifest, classes, WANTED)
     assert list(splits) == WANTED and len(list(cache_folder().rglob("*.arrow"))) == 2
@@ -192,7 +192,7 @@ def test_released_sets_give_the_wanted_conditions_only(name):
 
 
 def test_a_cifar_c_severity_is_its_own_block_of_rows():
-    split = prepare_released(adopt_standin("cifar10_c"), class_names("cifar10"), [("fog", 4)])
+    split = prepare_released(register_standin("cifar10_c"), class_names("cifar10"), [("fog", 4)])
     found = {image.tobytes() for image in Pack(split["fog", 4]).take(np.arange(12))}
     assert found == {picture(k, ["fog", 4, n]).tobytes() for k in range(3) for n in range(4)}
 
@@ -200,7 +200,7 @@ def test_a_cifar_c_severity_is_its_own_block_of_rows():
 def test_a_released_condition_is_prepared_again_only_when_it_changes():
     folder = unpacked(write_standin("imagenet_c", Path(), conditions=WANTED))
     manifest, classes = shipped_manifest("imagenet_c"), class_names("imagenet_c")
-    adopt(manifest, str(folder), partial=True)
+    register_copy(manifest, str(folder), partial=True)
     before = prepare_released(manifest, classes, WANTED)
     assert Pack(before["fog", 2]).image(0).size == (224, 224)
     untouched = cache_folder() / before[WANTED[1]].pack

@@ -1,6 +1,4 @@
-import multiprocessing
-import pickle
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from torch.utils.data import DataLoader
 
 from noisebench.data.pack import Pack, write_pack
 from noisebench.errors import UserError
@@ -87,6 +86,7 @@ def test_threads_and_processes_read_the_same_images():
     expected = [pack.image(row).tobytes() for row in rows]
     with ThreadPoolExecutor(4) as pool:
         assert [image.tobytes() for image in pool.map(pack.image, rows)] == expected
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert [image.tobytes() for image in pool.map(pack.image, rows)] == expected
-    assert len(pickle.dumps(pack)) < 1000
+    loader = DataLoader(
+        rows, None, num_workers=2, multiprocessing_context="fork", collate_fn=pack.image
+    )
+    assert [image.tobytes() for image in loader] == expected

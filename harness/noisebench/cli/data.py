@@ -30,7 +30,7 @@ def fetch_data(
         typer.Option(
             "--from",
             metavar="PATH",
-            help="Use your own copy where it lies: a folder, an archive, a folder of the official "
+            help="Use your own copy in place: a folder, an archive, a folder of the official "
             "archives, or hf:OWNER/NAME.",
         ),
     ] = None,
@@ -40,27 +40,27 @@ def fetch_data(
     ] = False,
 ) -> None:
     """Download a data set, or say where your own copy is."""
-    from noisebench.data.copies import need_copy
-    from noisebench.data.fetch import adopt, fetch
+    from noisebench.data.copies import require_copy
+    from noisebench.data.fetch import fetch, register_copy
 
     manifest = _manifest(name)
     if origin is not None:
-        _print_report(adopt(manifest, origin, partial=partial))
+        _print_report(register_copy(manifest, origin, partial=partial))
     elif partial:
         raise UserError("--partial is for your own copy. Add --from PATH.")
     else:
         fetch(manifest)
-    print(f"{manifest.name} is at {need_copy(manifest).path}")
+    print(f"{manifest.name} is at {require_copy(manifest).path}")
 
 
 @app.command("verify")
 def verify_data(name: Name) -> None:
     """Check a data set's checksums and counts, and read every image."""
-    from noisebench.data.copies import need_copy
+    from noisebench.data.copies import require_copy
     from noisebench.data.verify import verify
 
     manifest = _manifest(name)
-    copy = need_copy(manifest)
+    copy = require_copy(manifest)
     _print_report(verify(manifest, copy, thorough=True, threads=min(os.cpu_count() or 1, 16)))
     kind = "a partial copy, and " if copy.partial else ""
     print(f"{manifest.name} at {copy.path} is {kind}readable throughout.")
@@ -102,7 +102,7 @@ def list_data() -> None:
 
 
 def _manifest(name: str) -> "Manifest":
-    """A shipped name wins over a folder of that name, as in `fetch pets --from pets`."""
+    """Prefer a shipped name to a folder of that name, as in `fetch pets --from pets`."""
     from noisebench.suite.manifest import find_manifest, shipped_manifest, shipped_manifests
 
     return (

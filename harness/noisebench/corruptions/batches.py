@@ -1,4 +1,4 @@
-"""Checks a request, and runs one corruption over a batch in chunks."""
+"""Checking the arguments, and running one corruption over a batch in chunks."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -44,7 +44,7 @@ def corrupt(
     seed: int = 0,
     sample_ids: Sequence[int] | Tensor | None = None,
 ) -> Tensor:
-    """Corrupted copies of uint8 images of shape (batch, 3, height, width), on the same device.
+    """Return corrupted copies of uint8 (batch, 3, height, width) images, on the same device.
 
     An image's result depends only on its pixels, `name`, `severity`, `seed` and its sample id.
     The ids default to 0, 1, 2, ...: pass them when a set is corrupted in several calls, or

@@ -28,7 +28,7 @@ def defocus_blur(images: Tensor, draws: Draws, radius: float, sigma: float) -> T
 
 @lru_cache(maxsize=16)
 def _disc(radius: float, sigma: float, device: torch.device) -> Tensor:
-    """A disc with a softened rim.
+    """Return the kernel: a disc with a softened rim.
 
     Discs of radius 8 and 10 touch the edge of their grid, where the softening mirrors them. They
     sum to about 1.01 and brighten the image, as they do in ImageNet-C.
@@ -57,7 +57,7 @@ def glass_blur(images: Tensor, draws: Draws, sigma: float, reach: int, passes: i
 
 
 def _glass_sources(offsets: Tensor, reach: int) -> Tensor:
-    """The pixel whose value each pixel holds after one pass, from (row, column) offsets.
+    """Return the pixel that each pixel copies in one pass, given (row, column) offsets.
 
     The original walks back from the last pixel and overwrites each with a neighbour. A neighbour
     later in the image has been overwritten already, so copies form chains, which end at the first
@@ -80,11 +80,11 @@ def _glass_sources(offsets: Tensor, reach: int) -> Tensor:
 
 
 def motion_blur(images: Tensor, draws: Draws, radius: int, sigma: float) -> Tensor:
-    return smear(images, draws.uniform(1), radius, sigma)
+    return blur_along_ray(images, draws.uniform(1), radius, sigma)
 
 
-def smear(images: Tensor, tilts: Tensor, radius: int, sigma: float) -> Tensor:
-    """ImageMagick's one-sided motion blur of uint8 images, rounded as it rounds.
+def blur_along_ray(images: Tensor, tilts: Tensor, radius: int, sigma: float) -> Tensor:
+    """Apply ImageMagick's one-sided motion blur to uint8 images, with its rounding.
 
     Each pixel averages a ray that leaves it rightwards, at 45 degrees times the image's tilt
     (batch, 1) below the horizontal.

@@ -10,7 +10,7 @@ SIZES = (32, 64, 224)
 
 
 def nearest_size(height: int, width: int) -> int:
-    """The size nearest to the shorter side; the smaller one in a tie."""
+    """Return the released size nearest to the shorter side, or the smaller one in a tie."""
     return min(SIZES, key=lambda size: abs(size - min(height, width)))
 
 

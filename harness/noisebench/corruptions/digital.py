@@ -15,7 +15,7 @@ from noisebench.corruptions.filters import gaussian_weights, take, truncate
 
 
 def brightness(images: Tensor, draws: Draws, lift: float) -> Tensor:
-    """Raises V in HSV. Hue and saturation stay, so all three channels grow by one factor."""
+    """Raise V in HSV. Hue and saturation stay, so all three channels grow by one factor."""
     pixels = images.float()
     value = pixels.amax(1, keepdim=True)
     lifted = (value + 255 * lift).clamp_(max=255)
@@ -33,7 +33,7 @@ def contrast(images: Tensor, draws: Draws, factor: float) -> Tensor:
 def elastic_transform(
     images: Tensor, draws: Draws, alpha: float, sigma: float, shift: float
 ) -> Tensor:
-    """A random affine map, then a smooth random displacement of every pixel."""
+    """Apply a random affine map, then a smooth random displacement of every pixel."""
     height, width = images.shape[2:]
     # The anchors' spacing follows the image's size. A shift that did not would fold small images.
     shift *= min(height, width) / nearest_size(height, width)
@@ -44,7 +44,7 @@ def elastic_transform(
 
 
 def _warp_affine(pixels: Tensor, moves: Tensor) -> Tensor:
-    """The affine map that moves three anchors by `moves`, of shape (batch, 3, xy)."""
+    """Apply the affine map that moves three anchors by `moves`, of shape (batch, 3, xy)."""
     height, width = pixels.shape[2:]
     half = max(1, min(height, width) // 3)
     # The anchors are three corners of a central square: bottom right, top right and top left.
@@ -80,7 +80,7 @@ def _displace(pixels: Tensor, noise: Tensor, alpha: float, sigma: float) -> Tens
 
 @lru_cache(maxsize=16)
 def _smoothing(size: int, sigma: float, device: torch.device) -> Tensor:
-    """A Gaussian blur as a matrix, since it may span the mirrored image several times over."""
+    """Return a Gaussian blur as a matrix, since it may span the mirrored image several times."""
     radius = int(3 * sigma + 0.5)
     weights = gaussian_weights(sigma, radius)
     mirrored = np.pad(np.arange(size), radius, "symmetric")
@@ -90,14 +90,14 @@ def _smoothing(size: int, sigma: float, device: torch.device) -> Tensor:
 
 
 def _sample(pixels: Tensor, grid: Tensor, repeat_edge: bool) -> Tensor:
-    """Bilinear samples at `grid` (batch, xy, height, width), mirrored at the borders."""
+    """Sample bilinearly at `grid` (batch, xy, height, width), mirrored at the borders."""
     return functional.grid_sample(
         pixels, grid.permute(0, 2, 3, 1), padding_mode="reflection", align_corners=not repeat_edge
     )
 
 
 def pixelate(images: Tensor, draws: Draws, scale: float) -> Tensor:
-    """Pillow's box filter down and up again: columns first, and rounded after each axis."""
+    """Box-filter down and up again as Pillow does: columns first, rounding after each axis."""
     sizes = {dim: images.shape[dim] for dim in (-1, -2)}
     for dim, size in sizes.items():
         images = _box_resize(images, dim, max(1, int(size * scale)))
@@ -119,7 +119,7 @@ def _box_resize(images: Tensor, dim: int, size: int) -> Tensor:
 
 @lru_cache(maxsize=64)
 def _box_taps(size: int, resized: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Source pixels and weights, each (taps, resized), read off Pillow's resize of an identity."""
+    """Return source pixels and weights, each (taps, resized), from Pillow's resized identity."""
     identity = Image.fromarray(np.eye(size, dtype=np.float32))
     matrix = torch.from_numpy(np.array(identity.resize((resized, size), Image.Resampling.BOX)))
     weights, sources = matrix.topk(int(matrix.count_nonzero(0).max()), dim=0)
@@ -127,7 +127,7 @@ def _box_taps(size: int, resized: int, device: torch.device) -> tuple[Tensor, Te
 
 
 def jpeg_compression(images: Tensor, draws: Draws, quality: int) -> Tensor:
-    """A round trip through Pillow, on the host: a GPU's codec would give other pixels."""
+    """Encode and decode with Pillow on the host, since a GPU's codec would give other pixels."""
     decoded = []
     for pixels in torch.stack(images.unbind(1), dim=-1).cpu().numpy():
         file = BytesIO()

@@ -19,7 +19,7 @@ _MULTIPLIERS = (0xBF58476D1CE4E5B9 - 2**64, 0x94D049BB133111EB - 2**64)
 
 
 def splitmix64(keys: Tensor | int, positions: Tensor) -> Tensor:
-    """The words at `positions` (the first is 1) of the streams that `keys` start."""
+    """Return the words at `positions` (the first is 1) of the streams that `keys` start."""
     words = positions * _INCREMENT + keys
     _xorshift(words, 30).mul_(_MULTIPLIERS[0])
     _xorshift(words, 27).mul_(_MULTIPLIERS[1])
@@ -32,14 +32,14 @@ def _xorshift(words: Tensor, bits: int) -> Tensor:
 
 
 class Draws:
-    """Each method returns a tensor of shape (batch, *shape) and moves the streams on."""
+    """One random stream for each image. Each method returns a tensor of shape (batch, *shape)."""
 
     def __init__(self, stream: int, sample_ids: Tensor) -> None:
         self._keys = splitmix64(stream, sample_ids)[:, None]
         self._position = 1
 
     def levels(self, *shape: int) -> Tensor:
-        """Integers from 0 to LEVELS - 1, as int32. A word yields four."""
+        """Draw integers from 0 to LEVELS - 1, as int32. A word yields four."""
         count = math.prod(shape)
         start, self._position = self._position, self._position + math.ceil(count / 4)
         words = splitmix64(
@@ -48,11 +48,11 @@ class Draws:
         return words.view(torch.uint16)[:, :count].int().unflatten(1, shape)
 
     def integers(self, bound: int, *shape: int) -> Tensor:
-        """Integers from 0 to `bound` - 1, for a bound far below LEVELS."""
+        """Draw integers from 0 to `bound` - 1, for a bound far below LEVELS."""
         return self.levels(*shape).mul_(bound).bitwise_right_shift_(16)
 
     def uniform(self, *shape: int) -> Tensor:
-        """Uniform between -1 and 1. Each is a multiple of 1 / LEVELS."""
+        """Draw uniformly between -1 and 1. Each is a multiple of 1 / LEVELS."""
         return self.levels(*shape).float().sub_((LEVELS - 1) / 2).mul_(2 / LEVELS)
 
     def normal(self, *shape: int) -> Tensor:
@@ -60,7 +60,7 @@ class Draws:
 
 
 def look_up(table: Tensor, indices: Tensor) -> Tensor:
-    """`table[indices]` for a flat table, several times faster."""
+    """Return `table[indices]` for a flat table, several times as fast as indexing."""
     return table.index_select(0, indices.flatten()).view(indices.shape)
 
 

@@ -22,15 +22,15 @@ _BLUR_UNIT = 2**22
 
 
 def truncate(values: Tensor) -> Tensor:
-    """Clips and truncates to uint8, as the original scripts do. Overwrites `values`.
+    """Clip and truncate to uint8, as the original scripts do. This overwrites `values`.
 
-    The slack keeps a whole number that float32 computed a hair too low from losing a level.
+    The slack keeps a whole number that float32 computed slightly too low from losing a level.
     """
     return to_bytes(values.add_(2**-12).clamp_(0, 255))
 
 
 def to_bytes(values: Tensor) -> Tensor:
-    """Truncates values from 0 to 255. Through int32, as a CPU vectorises those two casts."""
+    """Truncate values from 0 to 255 by way of int32, since a CPU vectorises those two casts."""
     return values.int().byte()
 
 
@@ -40,7 +40,7 @@ def gaussian_weights(sigma: float, radius: int) -> np.ndarray:
 
 
 def pad(images: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
-    """Pads an axis in one of numpy.pad's modes. torch's own cannot mirror past the far edge."""
+    """Pad an axis in one of numpy.pad's modes. torch's own cannot mirror past the far edge."""
     return take(images, dim, _pad_sources(images.shape[dim], before, after, mode, images.device))
 
 
@@ -51,14 +51,14 @@ def _pad_sources(size: int, before: int, after: int, mode: str, device: torch.de
 
 
 def take(images: Tensor, dim: int, indices: Tensor) -> Tensor:
-    """`index_select` of rows (-2) or columns (-1), by the route that is fast for each."""
+    """Select rows (-2) or columns (-1), by the operation that is fastest for each."""
     if dim == -2:
         return images.index_select(dim, indices)
     return images.gather(dim, indices.expand(*images.shape[:-1], -1))
 
 
 def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
-    """uint8 in and out, truncated. The kernel is cut at 4 sigma and edges are repeated."""
+    """Blur uint8 images and truncate. The kernel is cut at 4 sigma and edges are repeated."""
     radius = int(4 * sigma + 0.5)
     if radius == 0:
         return images
@@ -74,7 +74,7 @@ def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
 
 
 def correlate(images: Tensor, kernel: Tensor) -> Tensor:
-    """Filters uint8 images, mirrored at their borders, giving exact float64 sums.
+    """Filter uint8 images, mirrored at their borders, giving exact float64 sums.
 
     `kernel` is a square of odd side that holds whole numbers of 1 / KERNEL_UNIT.
     """
@@ -88,14 +88,14 @@ def correlate(images: Tensor, kernel: Tensor) -> Tensor:
 
 
 def _fast_length(length: int) -> int:
-    """The next multiple of 4 with no prime factor above 5."""
+    """Return the next multiple of 4 with no prime factor above 5."""
     while length % 4 or 30**20 % length:
         length += 1
     return length
 
 
 def zoom_centre(images: Tensor, factor: float) -> Tensor:
-    """Enlarges the middle of float images bilinearly, and trims it to the size they had."""
+    """Enlarge the middle of float images bilinearly, and trim it to the size they had."""
     for dim in (-1, -2):
         low, high, share = _zoom_taps(images.shape[dim], factor, images.device)
         near, far = take(images, dim, low), take(images, dim, high)
@@ -105,7 +105,7 @@ def zoom_centre(images: Tensor, factor: float) -> Tensor:
 
 @lru_cache(maxsize=256)
 def _zoom_taps(size: int, factor: float, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """The two pixels that each output lies between, as scipy.ndimage.zoom places it."""
+    """Return the two pixels on either side of each output, as scipy.ndimage.zoom places it."""
     crop = math.ceil(size / factor)
     enlarged = round(crop * factor)
     kept = torch.arange(size, dtype=torch.float64) + (enlarged - size) // 2

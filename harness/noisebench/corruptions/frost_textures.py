@@ -36,7 +36,7 @@ _FERNS = _Style((102, 114, 126), 36, 800, 80, (16, 4), 0.8, 0.5, 0.25)
 
 @cache
 def frost_textures(scale: float, device: torch.device) -> Tensor:
-    """Five uint8 textures (5, 3, side, side) that wrap round, shrunk by `scale`."""
+    """Return five uint8 textures (5, 3, side, side) that wrap round, shrunk by `scale`."""
     # Two of the five photographs that the original draws from are the same picture.
     styles = (_GLAZE, _NEEDLES, _NEEDLES, _RIME, _FERNS)
     textures = torch.from_numpy(np.stack([_texture(style) for style in styles]))
@@ -60,7 +60,7 @@ def _texture(style: _Style) -> np.ndarray:
 
 
 def _crystals(style: _Style, random: np.random.RandomState) -> np.ndarray:
-    """Draws stems, then their branches. A line is a start and a span in the complex plane."""
+    """Draw stems, then their branches. A line is a start and a span in the complex plane."""
     count = style.crystals
     starts = _SIDE * (random.rand(count) + 1j * random.rand(count))
     spans = style.length * random.uniform(0.35, 1, count) * np.exp(2j * np.pi * random.rand(count))
@@ -89,7 +89,7 @@ def _lines(starts: np.ndarray, spans: np.ndarray, shines: np.ndarray) -> np.ndar
 
 
 def _soften(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur that wraps round."""
+    """Apply a Gaussian blur that wraps round."""
     gains = np.exp(-2 * (np.pi * sigma * np.fft.fftfreq(_SIDE)) ** 2)
     return np.fft.irfft2(np.fft.rfft2(plane) * np.outer(gains, gains[: _SIDE // 2 + 1]))
 

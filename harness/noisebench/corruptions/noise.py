@@ -15,14 +15,14 @@ def gaussian_noise(images: Tensor, draws: Draws, sigma: float) -> Tensor:
 
 
 def shot_noise(images: Tensor, draws: Draws, photons: int) -> Tensor:
-    """Poisson(photons * x) / photons, by inverting the distribution of each grey level."""
+    """Draw Poisson(photons * x) / photons, by inverting the distribution of each grey level."""
     indices = draws.levels(*images.shape[1:]).add_(images.int(), alpha=LEVELS)
     return look_up(_shot_quantiles(photons, images.device), indices)
 
 
 @lru_cache(maxsize=5)
 def _shot_quantiles(photons: int, device: torch.device) -> Tensor:
-    """The output for every grey level and draw: 256 rows of LEVELS bytes, flattened."""
+    """Return the output for every grey level and draw: 256 rows of LEVELS bytes, flattened."""
     rates = torch.arange(256, dtype=torch.float64)[:, None] / 255 * photons
     at_most = torch.special.gammaincc(torch.arange(1, photons + 1, dtype=torch.float64), rates)
     # The last outcome takes every count from `photons` up, since all of those clip to white.

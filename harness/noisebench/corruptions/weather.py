@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from noisebench.corruptions.blur import smear
+from noisebench.corruptions.blur import blur_along_ray
 from noisebench.corruptions.draws import Draws, look_up
 from noisebench.corruptions.filters import truncate, zoom_centre
 from noisebench.corruptions.frost_textures import frost_textures
@@ -22,8 +22,10 @@ def snow(
 ) -> Tensor:
     flakes = zoom_centre(draws.normal(1, *images.shape[2:]).mul_(spread).add_(mean), zoom)
     flakes = truncate(flakes.mul_(flakes >= threshold).mul_(255))
-    # A quarter turn makes the rays of `smear` point upwards, between -135 and -45 degrees.
-    streaks = smear(flakes.rot90(-1, (2, 3)), draws.uniform(1), radius, sigma).rot90(1, (2, 3))
+    # A quarter turn makes the rays of `blur_along_ray` point upwards, between -135 and -45 degrees.
+    streaks = blur_along_ray(flakes.rot90(-1, (2, 3)), draws.uniform(1), radius, sigma).rot90(
+        1, (2, 3)
+    )
     streaks = streaks.contiguous().float()
 
     pixels = images.float()
@@ -34,7 +36,7 @@ def snow(
 
 
 def frost(images: Tensor, draws: Draws, kept: float, added: float, scale: float) -> Tensor:
-    """Adds a random crop of a random texture. Textures wrap round, so any size fits."""
+    """Add a random crop of a random texture. Textures wrap round, so any size fits."""
     textures = frost_textures(scale, images.device)
     count, _, side, _ = textures.shape
     height, width = images.shape[2:]
@@ -57,7 +59,7 @@ def fog(images: Tensor, draws: Draws, density: float, decay: float) -> Tensor:
 
 
 def _plasma(draws: Draws, side: int, decay: float) -> Tensor:
-    """Diamond-square maps that wrap round, each scaled to [0, 1]."""
+    """Return diamond-square maps that wrap round, each scaled to [0, 1]."""
     # One draw for each point, in the order of filling. The first point is 0 and takes none.
     noise = draws.uniform(side * side - 1)
     corners = noise.new_zeros(len(noise), 1, 1)

@@ -1,4 +1,4 @@
-"""Listing zip and tar files, so that their members can be read where they lie."""
+"""Listing zip and tar files, so that their members can be read in place."""
 
 import bz2
 import gzip
@@ -14,14 +14,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from noisebench.data.blobs import Blob, check_expansion, portable, zip_data_offset
+from noisebench.data.cache import portable
 from noisebench.errors import UserError
 from noisebench.files import atomic_write, lock, remove_partials
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
 
+MAX_BYTES = 1 << 30
+# Beyond this allowance, no collection of images unpacks to so many times its packed size.
+MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 1 << 28
 _SUFFIX = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -35,13 +38,52 @@ _DAMAGE = (
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
 
 
+class Blob(NamedTuple):
+    """A range of bytes in a file, such as one image in the user's own archive."""
+
+    file: str
+    offset: int
+    size: int
+    inflated_size: int | None = None  # of a compressed member of a zip file
+    crc: int | None = None
+
+    @property
+    def deflated(self) -> bool:
+        return self.inflated_size is not None
+
+    def read(self, name: str) -> bytes:
+        """Read the bytes. Each call opens the file, so that threads share no file position."""
+        if max(self.size, self.inflated_size or 0) > MAX_BYTES:
+            raise UserError(f"{name}: over 1 GB, the limit for one image or label file.")
+        check_expansion(name, self.size, self.inflated_size or 0)
+        try:
+            with Path(self.file).open("rb") as file:
+                file.seek(self.offset)
+                data = file.read(self.size)
+            if self.inflated_size is not None:
+                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, self.inflated_size + 1)
+        except (FileNotFoundError, PermissionError, zlib.error) as error:
+            raise UserError(f"{name}: cannot be read ({error}). Restore it.") from None
+        if self.crc is not None and zlib.crc32(data) != self.crc:
+            raise UserError(f"{name}: damaged (wrong CRC in {self.file}). Get the archive again.")
+        return data
+
+
+def check_expansion(name: str | Path, packed: int, unpacked: int) -> None:
+    if unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION * packed:
+        raise UserError(
+            f"{name}: unpacks to over {MAX_EXPANSION} times its size, which images do not. Remove "
+            "what does not belong to the data, or store it uncompressed."
+        )
+
+
 def archive_stem(name: str) -> str | None:
-    """`name` without its suffix, if it is an archive's."""
+    """Return `name` without its archive suffix, or None if it has none."""
     return name[: match.start()] if (match := _SUFFIX.search(name)) else None
 
 
 def members(archive: Path) -> Iterator[tuple[str, Blob]]:
-    """Each file in the archive. The format is told by content: ImageNet-V2's name misleads."""
+    """Yield each file. The content decides the format, since ImageNet-V2's suffix is wrong."""
     try:
         with archive.open("rb") as file:
             magic = file.read(4)
@@ -57,14 +99,14 @@ def members(archive: Path) -> Iterator[tuple[str, Blob]]:
         raise UserError(f"{error.filename}: {error.strerror}.") from None
     except _DAMAGE as error:
         if getattr(error, "errno", None):
-            raise  # a fault of the disk, not of the archive
+            raise  # an error of the disk, not of the archive
         raise UserError(
             f"{archive}: not a whole zip or tar file ({error}). Copy or download it again."
         ) from None
 
 
 def unpack(source: Path, suffix: str, write: Callable[[IO[bytes]], None], member: str = "") -> Path:
-    """A seekable form of `source`, or of one member, in the cache, which replaces any older one."""
+    """Return a seekable form of `source`, or of one member, writing it to the cache if needed."""
     status = source.stat()
     key = digest(portable(source), member)
     folder = cache_folder() / "unpacked"
@@ -82,7 +124,7 @@ def unpack(source: Path, suffix: str, write: Callable[[IO[bytes]], None], member
 def decompress(
     name: str | Path, packed: IO[bytes], opener: Callable[[IO[bytes]], Any], out: IO[bytes]
 ) -> None:
-    """Copy a compressed stream, and stop as soon as it grows out of all proportion."""
+    """Decompress a stream into `out`, and stop as soon as it exceeds the expansion limit."""
     with opener(packed) as stream:
         while chunk := stream.read(1 << 20):
             out.write(chunk)
@@ -90,7 +132,7 @@ def decompress(
 
 
 def _inside(archive: Path, member: str, target: str | None = None) -> str:
-    """The tidy path of a member, or of the `target` that it links to."""
+    """Return the normalised path of a member, or of the `target` that it links to."""
     path = posixpath.normpath((target or member).replace("\\", "/"))
     if path.split("/")[0] in ("", "..") or path[1:3] == ":/":
         raise UserError(
@@ -119,14 +161,15 @@ def _zip_members(archive: Path) -> Iterator[tuple[str, Blob]]:
                     f"{archive}: '{name}' is encrypted, or compressed by other means than "
                     "deflate. Unpack the archive and give the folder."
                 )
+            # zipfile does not say where the data starts: after a header, a name and an extra field.
             file.seek(member.header_offset)
-            offset = member.header_offset + zip_data_offset(file.read(30))
+            offset = member.header_offset + 30 + sum(struct.unpack("<26x2H", file.read(30)))
             inflated_size = member.file_size if deflated else None
             yield path, Blob(str(archive), offset, member.compress_size, inflated_size, member.CRC)
 
 
 def _tar_members(archive: Path, plain: Path, start: int) -> Iterator[tuple[str, Blob]]:
-    """A tar in the tar, as ImageNet has one for each class, stands for a folder."""
+    """Yield each file. A nested tar, such as ImageNet's for each class, counts as a folder."""
     location = str(plain)
     with plain.open("rb") as file:
         file.seek(start)

@@ -1,4 +1,4 @@
-"""What happens to a whole batch of pixels, on the device that holds it."""
+"""Augmenting and normalising whole batches, on the device that holds them."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from noisebench.suite.specs import Preprocessing
 
 
 def to_device(values: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
-    """From pinned memory, so that the host does not wait for the GPU."""
+    """Copy through pinned memory, so that the host does not wait for the GPU."""
     tensor = torch.as_tensor(values)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
@@ -35,7 +35,7 @@ def shift_and_flip(pixels: torch.Tensor, moves: torch.Tensor, pad: int) -> torch
 
 
 class Normaliser:
-    """From uint8 (batch, side, side, 3) to the model's input, in channels-last memory."""
+    """Turns uint8 (batch, side, side, 3) into the model's input, in channels-last memory."""
 
     def __init__(self, preprocessing: Preprocessing, device: torch.device) -> None:
         # Repeated along a row, since broadcasting over three channels does not vectorise.
@@ -63,7 +63,7 @@ def rand_augment(config: str, preprocessing: Preprocessing) -> Callable[[Image.I
 def erase_and_mix(
     images: torch.Tensor, labels: torch.Tensor, recipe: Recipe, classes: int, seed: int
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Random erasing, then Mixup or CutMix, which turn labels into class probabilities."""
+    """Apply random erasing, then Mixup or CutMix, which turn labels into class probabilities."""
     if not (recipe.random_erasing or recipe.mixup or recipe.cutmix):
         return images, labels
     from timm.data import Mixup

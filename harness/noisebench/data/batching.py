@@ -1,5 +1,5 @@
 """Batches from a pack. Which images a step gets, and how they are augmented, is a function of
-the seed and the step alone, so every method and every resumed run meets the same ones."""
+the seed and the step alone, so every method and every resumed run gets the same ones."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -28,7 +28,7 @@ class Images:
         self.preprocessing = preprocessing
         self.device = device
         self.normalise = augment.Normaliser(preprocessing, device)
-        self.stored_as_seen = (
+        self.needs_no_resize = (
             split.thumbnail == (preprocessing.size,) * 2 and preprocessing.crop == 1
         )
 
@@ -36,8 +36,8 @@ class Images:
         return len(self.pack)
 
     def pixels(self, batches: Sequence[np.ndarray]) -> Iterator[torch.Tensor]:
-        """uint8 (batch, side, side, 3) for each array of rows."""
-        if self.stored_as_seen:
+        """Yield uint8 (batch, side, side, 3) for each array of rows."""
+        if self.needs_no_resize:
             return (to_device(self.pack.take(rows), self.device) for rows in batches)
         return decoded(self._centre_views, batches, self.device)
 
@@ -80,7 +80,7 @@ class TrainingImages:
     def _pixels(self, steps: range) -> Iterator[torch.Tensor]:
         pack, device = self.images.pack, self.images.device
         needs_pillow = self.recipe.crop not in ("pad", "none") or self.recipe.rand_augment
-        if needs_pillow or not self.images.stored_as_seen:
+        if needs_pillow or not self.images.needs_no_resize:
             return decoded(self._training_views, steps, device, self._rand_augmented)
         size = len(pack) * 3 * self.images.preprocessing.size**2
         if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] // 8:

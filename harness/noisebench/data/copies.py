@@ -1,10 +1,10 @@
-"""Where a manifest's data lies on this machine."""
+"""Locating the copy of a data set on this machine."""
 
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from noisebench.data.records import slug
+from noisebench.data.cache import slug
 from noisebench.errors import UserError
 from noisebench.files import write_text
 from noisebench.hashing import digest
@@ -20,7 +20,7 @@ class Copy(NamedTuple):
 
 
 def own_copy(manifest: Manifest) -> Copy | None:
-    """Data that is not ours to download. It may since have been moved."""
+    """Return the user's own copy, if one is registered. It may no longer exist."""
     if manifest.path:
         return Copy(manifest.path)
     if path := recorded_copy(manifest.name):
@@ -36,7 +36,7 @@ def find_copy(manifest: Manifest) -> Copy | None:
     return Copy(folder) if all((folder / name).exists() for name in names) else None
 
 
-def need_copy(manifest: Manifest) -> Copy:
+def require_copy(manifest: Manifest) -> Copy:
     if copy := find_copy(manifest):
         return copy
     raise UserError(
@@ -51,7 +51,7 @@ def download_folder(manifest: Manifest) -> Path:
 
 
 def record_copy(manifest: Manifest, copy: Copy) -> None:
-    # In this order, a crash between the steps never lets a partial copy pass for a whole one.
+    # In this order, a crash between the steps never makes a partial copy look whole.
     if copy.partial:
         write_text(_partial_marker(manifest.name), "")
     write_text(location_file(manifest.name), f"{copy.path}\n")
@@ -60,10 +60,10 @@ def record_copy(manifest: Manifest, copy: Copy) -> None:
 
 
 def instructions(manifest: Manifest) -> str | None:
-    """What the user must do about missing data that cannot simply be downloaded."""
+    """Return what the user must do about missing data, or None if it can be downloaded."""
     command = f"`{fetch_command(manifest)} --from PATH`"
     if manifest.path:
-        return f"{manifest.path}: does not exist. Mend `path` in the manifest of {manifest.name}."
+        return f"{manifest.path}: does not exist. Fix `path` in the manifest of {manifest.name}."
     if copy := own_copy(manifest):
         return (
             f"{copy.path}: your copy of {manifest.name} is no longer there. Run {command} with "

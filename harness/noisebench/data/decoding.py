@@ -25,7 +25,7 @@ def in_threads(view: Callable[[int], Image.Image], rows: list[int]) -> list[Imag
 
 
 class _Views(Dataset[torch.Tensor]):
-    """`finish` may use the global generators, so unlike `views` it never runs in a thread."""
+    """Loads batches. `finish` may use the global generators, so it never runs in a thread."""
 
     def __init__(self, views: Callable[..., Views], finish: Callable[..., Views] | None) -> None:
         self.views, self.finish = views, finish
@@ -37,7 +37,7 @@ class _Views(Dataset[torch.Tensor]):
         finished = self.finish(key, views) if self.finish else views
         return torch.from_numpy(np.stack([np.asarray(view) for view in finished]))
 
-    def a_batch_ahead(self, keys: Sequence[object]) -> Iterator[torch.Tensor]:
+    def prefetched(self, keys: Sequence[object]) -> Iterator[torch.Tensor]:
         with ThreadPoolExecutor(1) as pool:
             started = (pool.submit(self.views, key) for key in keys)
             for key, (decoding, _) in zip(keys, pairwise(chain(started, [None])), strict=True):
@@ -45,8 +45,8 @@ class _Views(Dataset[torch.Tensor]):
                 yield self.stacked(key, decoding.result())
 
 
-def _heed_only_the_parent(_: int) -> None:
-    """Slurm sends SIGTERM to all of a job's processes, and training needs these until it saves."""
+def _stop_only_for_parent(_: int) -> None:
+    """Ignore Slurm's SIGTERM to the whole job, since training needs its loaders until it saves."""
 
     def wait() -> None:
         while signal.sigwaitinfo([signal.SIGTERM]).si_pid != os.getppid():
@@ -62,17 +62,17 @@ def decoded(
     device: torch.device,
     finish: Callable[[Key, Views], Views] | None = None,
 ) -> Iterator[torch.Tensor]:
-    """Decoding overlaps computing: in threads for a CPU, and in processes for a faster GPU."""
+    """Yield batches that are decoded ahead: by threads for a CPU, and by processes for a GPU."""
     dataset = _Views(views, finish)
     if device.type == "cpu":
-        return dataset.a_batch_ahead(keys)
+        return dataset.prefetched(keys)
     loader = DataLoader(
         dataset,
         batch_size=None,
         sampler=keys,
         num_workers=min(torch.get_num_threads(), len(keys)),
         pin_memory=True,
-        worker_init_fn=_heed_only_the_parent,
+        worker_init_fn=_stop_only_for_parent,
         multiprocessing_context="fork" if keys else None,
         generator=torch.Generator(),  # or it would draw from the model's
     )

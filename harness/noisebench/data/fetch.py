@@ -1,8 +1,14 @@
-"""Getting a data set onto this machine, or taking note of a copy that is already here."""
+"""Downloading a data set, or registering a copy that is already on this machine."""
 
+import logging
+import shutil
+import time
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
+from noisebench.data import progress_bar
+from noisebench.data.cache import was_prepared
 from noisebench.data.copies import (
     FINISHED,
     Copy,
@@ -10,15 +16,19 @@ from noisebench.data.copies import (
     fetch_command,
     find_copy,
     instructions,
-    need_copy,
     record_copy,
+    require_copy,
 )
-from noisebench.data.download import download_file, download_hub
-from noisebench.data.records import has_record
-from noisebench.data.verify import Report, verify
+from noisebench.data.samples import split_name
+from noisebench.data.verify import Report, file_mismatch, verify
 from noisebench.errors import UserError
 from noisebench.files import lock, write_text
-from noisebench.suite.manifest import HUB_PREFIX, Manifest, find_manifest
+from noisebench.suite.manifest import HUB_PREFIX, File, Manifest, find_manifest
+
+log = logging.getLogger(__name__)
+
+RETRY_DELAYS = (1, 3, 10, 30)  # seconds before each further attempt
+_TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 @dataclass(frozen=True)
@@ -30,14 +40,14 @@ class DataStatus:
 
 
 def status(manifest: Manifest) -> DataStatus:
-    """Reads neither the network nor the data."""
+    """Report what is still to download and prepare, without reading the network or the data."""
     copy = find_copy(manifest)
     download: int | None = 0
     if copy is None:
         folder = download_folder(manifest)
         sizes = [file.bytes for file in manifest.files if not (folder / file.name).exists()]
         download = sum(filter(None, sizes)) if manifest.files and all(sizes) else None
-    packs = 0 if copy and has_record(manifest.name) else manifest.prepared_bytes
+    packs = 0 if copy and was_prepared(manifest.name) else manifest.prepared_bytes
     return DataStatus(
         present=copy is not None,
         download_bytes=download,
@@ -81,7 +91,7 @@ def _download_files(manifest: Manifest, folder: Path) -> None:
             raise UserError(f"{error} To download it again, delete {folder} first.") from None
 
 
-def adopt(manifest: Manifest, origin: str, *, partial: bool = False) -> Report:
+def register_copy(manifest: Manifest, origin: str, *, partial: bool = False) -> Report:
     """Check a folder, an archive or hf:OWNER/NAME, and use it for this manifest from now on."""
     if manifest.path:
         raise UserError(
@@ -91,10 +101,85 @@ def adopt(manifest: Manifest, origin: str, *, partial: bool = False) -> Report:
     if origin.startswith(HUB_PREFIX):
         on_hub = find_manifest(origin, Path.cwd())
         fetch(on_hub)
-        path = need_copy(on_hub).path
+        path = require_copy(on_hub).path
     elif not (path := Path(origin).expanduser().resolve()).exists():
         raise UserError(f"{path}: does not exist. Give --from a folder or an archive.")
     copy = Copy(path, partial)
     report = verify(manifest, copy, thorough=False)
     record_copy(manifest, copy)
     return report
+
+
+def download_file(file: File, folder: Path) -> None:
+    """Download a file, and name it only once it is checked. The caller holds the folder's lock."""
+    import requests
+
+    path, part = folder / file.name, folder / f".{file.name}.part"
+    if path.exists() and not file_mismatch(path, file):
+        return
+    path.unlink(missing_ok=True)
+    for pause in (*RETRY_DELAYS, None):
+        try:
+            _receive(file, part)
+        except requests.RequestException as error:
+            problem: str | None = str(error)
+            code = 500 if error.response is None else error.response.status_code
+            if code < 500 and code not in _TRANSIENT:
+                break
+        else:
+            if not (problem := file_mismatch(part, file)):
+                part.replace(path)
+                return
+            part.unlink()
+        if pause is not None:
+            log.warning("%s: %s. Trying again in %s s.", file.name, problem, pause)
+            time.sleep(pause)
+    raise UserError(f"{file.name}: cannot download {file.url}: {problem}.")
+
+
+def _receive(file: File, part: Path) -> None:
+    """Download into `part`. A broken transfer is resumed only if a checksum can confirm it."""
+    import requests
+
+    with part.open("ab" if file.sha256 or file.md5 else "wb") as output:
+        headers = {"Accept-Encoding": "identity"}
+        if output.tell():
+            headers["Range"] = f"bytes={output.tell()}-"
+        with requests.get(str(file.url), headers=headers, stream=True, timeout=60) as response:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return  # there is nothing left to send
+            response.raise_for_status()
+            if response.status_code == HTTPStatus.OK:  # the server sends the whole file
+                output.seek(0)
+                output.truncate()
+            with progress_bar(file.name, file.bytes and file.bytes - output.tell(), "B") as bar:
+                for chunk in response.iter_content(1 << 16):
+                    bar.update(output.write(chunk))
+
+
+def download_hub(repository: str, revision: str | None, folder: Path) -> None:
+    """Save the splits into `folder` as Arrow, which packs can point into. Hold its lock."""
+    import datasets
+
+    work = folder.with_name(f".{folder.name}.part")
+    shutil.rmtree(work, ignore_errors=True)
+    try:
+        try:
+            loaded = datasets.load_dataset(
+                repository, revision=revision, cache_dir=str(work / "build")
+            )
+        except Exception as error:  # of many kinds, from `datasets`, the hub client and HTTP
+            raise UserError(
+                f"hf:{repository}: cannot be loaded ({error}). Check the name and the network. If "
+                "it is gated, accept its terms on its hub page and run `hf auth login`."
+            ) from None
+        for name in [name for name in loaded if not split_name(name)]:
+            log.warning("hf:%s: left out the split '%s'.", repository, name)
+            del loaded[name]
+        if not loaded:
+            raise UserError(f"hf:{repository}: has no train, validation or test split.")
+        loaded.save_to_disk(str(work / "saved"))
+        shutil.rmtree(folder, ignore_errors=True)
+        (work / "saved").replace(folder)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""From the bytes of an image file to upright 8-bit RGB."""
+"""Decoding an image file to upright 8-bit RGB."""
 
 from io import BytesIO
 from itertools import islice
@@ -84,7 +84,7 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 
 
 def _on_background(image: Image.Image) -> Image.Image:
-    """Lay the image on white, or on black if all that it shows is nearly white."""
+    """Composite the image on white, or on black if its visible pixels are all nearly white."""
     alpha, colours = image.getchannel("A"), image.convert("RGB")
     if alpha.getextrema() in ((0, 0), (255, 255)):  # some programs leave an unused alpha at 0
         return colours

@@ -3,20 +3,20 @@
 import numpy as np
 from PIL import Image
 
-SKETCH_SIDE = 8
-# Saving a 32 px photo at JPEG quality 30 moves no value of its sketch by this many grey levels.
+MINIATURE_SIDE = 8
+# Saving a 32 px photo at JPEG quality 30 moves no value of its miniature by this many grey levels.
 TOLERANCE = 8
 # Similar images, such as handwritten ones, would otherwise chain into one group.
 MAX_GROUP = 32
 _NEIGHBOURS = 16
 
 
-def sketch(image: Image.Image) -> np.ndarray:
+def miniature(image: Image.Image) -> np.ndarray:
     """Return a tiny grey version of the image, in which compression artefacts average out."""
-    return np.asarray(image.convert("L").resize((SKETCH_SIDE,) * 2, Image.Resampling.BILINEAR))
+    return np.asarray(image.convert("L").resize((MINIATURE_SIDE,) * 2, Image.Resampling.BILINEAR))
 
 
-def group_copies(hashes: np.ndarray, sketches: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def group_copies(hashes: np.ndarray, miniatures: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return a group number for each image. Equal images, and near-copies in a class, share one.
 
     The closest pairs are joined first. The result does not depend on the order of the images.
@@ -24,11 +24,11 @@ def group_copies(hashes: np.ndarray, sketches: np.ndarray, labels: np.ndarray) -
     from scipy.cluster.hierarchy import DisjointSet
 
     _, first, distinct = np.unique(hashes, return_index=True, return_inverse=True)
-    sketches = sketches[first].reshape(len(first), -1)
+    miniatures = miniatures[first].reshape(len(first), -1)
     pairs = [
         pair
         for label in np.unique(labels)
-        for pair in _close_pairs(sketches, np.unique(distinct[labels == label]))
+        for pair in _close_pairs(miniatures, np.unique(distinct[labels == label]))
     ]
     joined = DisjointSet({image for pair in pairs for image in pair[1:]})
     for _, one, other in sorted(pairs):
@@ -41,11 +41,11 @@ def group_copies(hashes: np.ndarray, sketches: np.ndarray, labels: np.ndarray) -
     return groups[distinct]
 
 
-def _close_pairs(sketches: np.ndarray, members: np.ndarray) -> list[tuple[float, int, int]]:
+def _close_pairs(miniatures: np.ndarray, members: np.ndarray) -> list[tuple[float, int, int]]:
     """Return the distance and the two numbers of each pair of near-copies among `members`."""
     from scipy.spatial import KDTree
 
-    points = sketches[members]
+    points = miniatures[members]
     distances, nearest = KDTree(points).query(
         points, _NEIGHBOURS, p=np.inf, distance_upper_bound=TOLERANCE + 0.5
     )

@@ -1,4 +1,4 @@
-"""Exact copies of training or validation images among the images that a model is scored on."""
+"""Counting exact copies of training or validation images in the sets that are scored."""
 
 from collections.abc import Iterable, Mapping
 

@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from noisebench.data.blobs import Blob, portable
+from noisebench.data.archives import Blob
+from noisebench.data.cache import invalidate, portable
 from noisebench.data.images import decode
-from noisebench.data.records import forget_record
 from noisebench.errors import UserError
 from noisebench.files import atomic_write
 from noisebench.locations import cache_folder
@@ -25,15 +25,11 @@ from noisebench.suite.specs import Split
 
 
 class Pack:
-    """Cheap to open and to pickle, and safe to share between threads."""
+    """A prepared split. It is cheap to open, and threads and forked processes may share it."""
 
     def __init__(self, split: Split) -> None:
-        self.split = split
-        self._open(cache_folder())
-
-    def _open(self, cache: Path) -> None:
-        self._cache = cache
-        path = cache / self.split.pack
+        self.split, self._cache = split, cache_folder()
+        path = self._cache / split.pack
         try:
             self._rows = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
         except (FileNotFoundError, pa.ArrowInvalid):
@@ -51,24 +47,17 @@ class Pack:
     def _values(self, column: str, dtype: type | str, count: int) -> np.ndarray:
         return np.frombuffer(self._rows[column].buffers()[1], dtype, count)
 
-    def __getstate__(self) -> tuple[Split, Path]:
-        return self.split, self._cache
-
-    def __setstate__(self, state: tuple[Split, Path]) -> None:
-        self.split = state[0]
-        self._open(state[1])
-
     def __len__(self) -> int:
         return self._rows.num_rows
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """uint8 (len(rows), height, width, 3), from a pack that holds pixels."""
+        """Return uint8 (len(rows), height, width, 3) from a pack that holds pixels."""
         if self._pixels is None:
             raise TypeError(f"{self.split.pack} holds no pixels; read it with image(row).")
         return self._pixels[rows]
 
     def image(self, row: int) -> Image.Image:
-        """Upright and RGB."""
+        """Return one row as an upright RGB image."""
         if self._pixels is not None:
             return Image.fromarray(self._pixels[row])
         name = self.name(row)
@@ -79,7 +68,7 @@ class Pack:
             data = Blob(str(self._cache / file), *place).read(name)
         except UserError:
             # An edit can leave a file's size and time as they were.
-            forget_record((self._cache / self.split.pack).parent)
+            invalidate((self._cache / self.split.pack).parent)
             raise UserError(
                 f"{self._cache / file}: changed or removed since the data was prepared ({name}). "
                 "Run the command again, which prepares the data anew."
@@ -136,7 +125,7 @@ def write_pack(
 
 
 def write_index(path: Path, blobs: Sequence[Blob], labels: np.ndarray, **columns: pa.Array) -> None:
-    """Write a pack that points at the images where they lie."""
+    """Write a pack that points into the user's own files."""
     files = {file: portable(file) for file in {blob.file for blob in blobs}}
     columns["file"] = pa.array([files[blob.file] for blob in blobs]).dictionary_encode()
     for field in Blob._fields[1:]:

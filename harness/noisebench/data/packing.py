@@ -13,11 +13,12 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from noisebench.data.blobs import Blob, portable
+from noisebench.data import progress_bar
+from noisebench.data.archives import Blob
+from noisebench.data.cache import portable
 from noisebench.data.images import decode
-from noisebench.data.near_copies import SKETCH_SIDE, group_copies, sketch
+from noisebench.data.near_copies import MINIATURE_SIDE, group_copies, miniature
 from noisebench.data.pack import write_index, write_pack
-from noisebench.data.progress import progress_bar
 from noisebench.data.samples import Sample
 from noisebench.errors import UserError
 from noisebench.hashing import digest
@@ -29,7 +30,7 @@ _FEW_GREY_LEVELS = 64  # all that 14-bit values have left in their upper 8 of 16
 
 class Decoded(NamedTuple):
     hash: bytes
-    sketch: np.ndarray
+    miniature: np.ndarray
     pixels: np.ndarray | None  # if a pack may hold them
     crc: int  # of the image file
     faint: bool | None  # whether a 16-bit image uses little of its range
@@ -50,13 +51,13 @@ class DecodedSamples:
         label_of = {name: label for label, name in enumerate(classes)}
         self.labels = np.array([label_of[sample.class_name] for sample in samples], np.int64)
         self.hashes = np.empty(len(samples), "S16")
-        self._sketches = np.empty((len(samples), SKETCH_SIDE, SKETCH_SIDE), np.uint8)
+        self._miniatures = np.empty((len(samples), MINIATURE_SIDE, MINIATURE_SIDE), np.uint8)
         self._crcs, self._sides = np.zeros((2, len(samples)), np.int64)
         self._pixels: np.ndarray | None = None
         shapes: set[tuple[int, ...] | None] = set()
         with TemporaryFile(dir=folder) as spool:
             for row, image in enumerate(decode_all(samples, root, threads)):
-                self.hashes[row], self._sketches[row] = image.hash, image.sketch
+                self.hashes[row], self._miniatures[row] = image.hash, image.miniature
                 self._crcs[row] = image.crc
                 shapes.add(None if image.pixels is None else image.pixels.shape)
                 if image.pixels is not None:
@@ -77,7 +78,7 @@ class DecodedSamples:
 
     @cached_property
     def _groups(self) -> np.ndarray:
-        return group_copies(self.hashes, self._sketches, self.labels)
+        return group_copies(self.hashes, self._miniatures, self.labels)
 
     def hold_out(self, rows: np.ndarray, one_in: int) -> tuple[np.ndarray, np.ndarray]:
         """Split ordered `rows` into those kept and one in `one_in` of each class.
@@ -127,7 +128,7 @@ class DecodedSamples:
 
 
 def decode_all(samples: Sequence[Sample], root: Path, threads: int) -> Iterator[Decoded]:
-    """A few chunks at a time, so that memory stays flat and a bad file stops the work at once."""
+    """Decode a few chunks at a time, so that memory stays flat and a bad file stops it early."""
     faint: list[bool | None] = []
     with (
         ThreadPoolExecutor(threads) as pool,
@@ -166,6 +167,6 @@ def _decode_chunk(root: Path, samples: Sequence[Sample]) -> list[Decoded]:
         state.update(pixels.data)
         faint = bool(np.ptp(pixels) < _FEW_GREY_LEVELS) if image.info.get("deep") else None
         decoded.append(
-            Decoded(state.digest()[:16], sketch(image), pixels if keep else None, crc, faint)
+            Decoded(state.digest()[:16], miniature(image), pixels if keep else None, crc, faint)
         )
     return decoded

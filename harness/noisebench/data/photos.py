@@ -1,4 +1,4 @@
-"""Cutting one image of any size to the model's input, with Pillow."""
+"""Resizing and cropping one image of any size to the model's input, with Pillow."""
 
 import math
 
@@ -16,7 +16,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 def centre_view(image: Image.Image, preprocessing: Preprocessing) -> Image.Image:
-    """Resize and crop the centre, rounding as timm does, so that published figures come out."""
+    """Resize and crop the centre, rounding as timm does to reproduce its published accuracy."""
     size = preprocessing.size
     short = math.floor(size / preprocessing.crop)
     if preprocessing.border:
@@ -60,7 +60,7 @@ def training_view(
 def _random_sides(
     width: int, height: int, min_area: float, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """Inception's crop (Szegedy et al. 2015). torchvision's draws from the global generator."""
+    """Draw Inception's crop (Szegedy et al. 2015). torchvision's uses the global generator."""
     narrowest, widest = ASPECT_RATIOS
     for _ in range(10):
         area = width * height * rng.uniform(min_area, 1)

@@ -1,4 +1,4 @@
-"""Preparing data once: from the files as they lie to one pack for each split."""
+"""Preparing a data set once, as one pack for each split."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -7,23 +7,20 @@ from pathlib import Path
 from pydantic import RootModel
 
 from noisebench import versions
-from noisebench.data.blobs import portable
-from noisebench.data.checks import check_condition, check_files, check_listing
-from noisebench.data.copies import Copy, need_copy
+from noisebench.data.cache import CacheEntry, portable
+from noisebench.data.copies import Copy, require_copy
 from noisebench.data.layouts.released import Key, Released, stamps
 from noisebench.data.packing import DecodedSamples
-from noisebench.data.reading import read_listing, rename_classes
-from noisebench.data.records import Record
+from noisebench.data.reading import class_list, read_listing, refuse_unknown_classes, rename_classes
 from noisebench.data.samples import Listing, Sample
-from noisebench.data.selection import (
+from noisebench.data.subsets import (
     check_subset,
-    class_list,
     keys_by_pixels,
     keys_by_position,
-    refuse_unknown_classes,
     select,
 )
 from noisebench.data.tree import stamp
+from noisebench.data.verify import check_condition, check_files, check_listing
 from noisebench.errors import UserError
 from noisebench.suite.manifest import Manifest, Subset, shipped_manifest
 from noisebench.suite.specs import Dataset, Domain, Split
@@ -34,15 +31,15 @@ _NOT_CONTENT = {"path", "description", "credit", "licence", "instructions", "pre
 
 
 def prepare(manifest: Manifest, subset: Subset | None = None, *, threads: int = 1) -> Dataset:
-    """The packs of a data set that has been fetched. They are made only if they are not current."""
-    copy, subset = need_copy(manifest), subset or Subset()
-    record = _dataset_record(manifest, copy, subset)
-    return record.get(partial(_build_dataset, manifest, copy, subset, record.stamp, threads))
+    """Return the packs of a fetched data set, making them unless the cache has them."""
+    copy, subset = require_copy(manifest), subset or Subset()
+    entry = _dataset_entry(manifest, copy, subset)
+    return entry.get(partial(_build_dataset, manifest, copy, subset, entry.stamp, threads))
 
 
 def prepare_test_set(manifest: Manifest, classes: Sequence[str], *, threads: int = 1) -> Split:
-    """The test split, or all images where there are no splits, labelled by place in `classes`."""
-    copy = need_copy(manifest)
+    """Prepare the test split, or all images if there are no splits, labelled by `classes`."""
+    copy = require_copy(manifest)
 
     def build(folder: Path) -> tuple[Split, set[str]]:
         listing, root = _read(manifest, copy)
@@ -55,7 +52,7 @@ def prepare_test_set(manifest: Manifest, classes: Sequence[str], *, threads: int
         return _build_split(samples, classes, Subset(), root, folder, threads)
 
     settings = [_identity(manifest, copy), "test", classes]
-    return Record(Split, manifest.name, settings, stamp(copy.path)).get(build)
+    return CacheEntry(Split, manifest.name, settings, stamp(copy.path)).get(build)
 
 
 def prepare_released(
@@ -66,11 +63,13 @@ def prepare_released(
     subset: Subset | None = None,
     threads: int = 1,
 ) -> dict[tuple[str, int], Split]:
-    """A pack for each wanted corruption and severity. `subset` keeps the same images in each."""
-    copy, subset = need_copy(manifest), subset or Subset()
+    """Prepare a pack for each corruption and severity. `subset` keeps the same images in each."""
+    copy, subset = require_copy(manifest), subset or Subset()
     cut = [subset.class_step, subset.per_class.get("test")]
-    records = {
-        key: Record(Split, manifest.name, [_identity(manifest, copy), key, classes, cut], version)
+    entries = {
+        key: CacheEntry(
+            Split, manifest.name, [_identity(manifest, copy), key, classes, cut], version
+        )
         for key, version in stamps(copy.path, wanted).items()
     }
 
@@ -88,7 +87,7 @@ def prepare_released(
         check_condition(manifest, copy, key, len(samples))
         return _build_split(samples, classes, subset, released().tree.root, folder, threads)
 
-    return {key: record.get(partial(build, key)) for key, record in records.items()}
+    return {key: entry.get(partial(build, key)) for key, entry in entries.items()}
 
 
 def _identity(manifest: Manifest, copy: Copy) -> list[object]:
@@ -96,9 +95,9 @@ def _identity(manifest: Manifest, copy: Copy) -> list[object]:
     return [described, portable(copy.path), copy.partial]
 
 
-def _dataset_record(manifest: Manifest, copy: Copy, subset: Subset) -> Record[Dataset]:
+def _dataset_entry(manifest: Manifest, copy: Copy, subset: Subset) -> CacheEntry[Dataset]:
     settings = [_identity(manifest, copy), subset.model_dump()]
-    return Record(Dataset, manifest.name, settings, stamp(copy.path))
+    return CacheEntry(Dataset, manifest.name, settings, stamp(copy.path))
 
 
 def _read(manifest: Manifest, copy: Copy) -> tuple[Listing, Path]:
@@ -132,10 +131,10 @@ def _build_dataset(
     check_subset(subset, listing.groups, root)
 
     def draw_keys(group: str, samples: list[Sample]) -> list[int]:
-        """The keys cost a pass over every image, so subsets of all sizes share them."""
+        """Return the keys of the draw. They cost a pass over every image, so they are cached."""
         settings = [_identity(manifest, copy), "draw", group, subset.class_step]
-        record = Record(_Keys, manifest.name, settings, source_stamp)
-        return record.get(lambda _: (_Keys(keys_by_pixels(samples, root, threads)), set())).root
+        entry = CacheEntry(_Keys, manifest.name, settings, source_stamp)
+        return entry.get(lambda _: (_Keys(keys_by_pixels(samples, root, threads)), set())).root
 
     sides: dict[str, int | None] = {}
     splits: dict[str, Split] = {}

@@ -1,4 +1,4 @@
-"""From a manifest and a copy of its data to labelled samples, without decoding any image."""
+"""Listing the labelled samples of a data set, without decoding any image."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -7,14 +7,14 @@ from noisebench.data.layouts.cifar import read_cifar
 from noisebench.data.layouts.idx import read_idx
 from noisebench.data.layouts.official import numbered_imagenet_ids, read_images
 from noisebench.data.layouts.tables import read_tables
-from noisebench.data.samples import Listing, Sample
+from noisebench.data.samples import Listing, Sample, sort_names
 from noisebench.data.tree import open_tree
-from noisebench.errors import UserError
+from noisebench.errors import UserError, suggest
 from noisebench.suite.manifest import WORDNET_ID, Manifest, shipped_manifest, spelling
 
 
 def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:
-    """The samples under the manifest's names, and the path at which their own names start."""
+    """Return the samples under the manifest's class names, and the root of their file names."""
     if manifest.corrupted:
         raise UserError(
             f"{manifest.name} holds corrupted test images only. Name its clean data set, and "
@@ -27,7 +27,7 @@ def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:
         or read_idx(tree, manifest.classes)
         or read_images(tree, manifest)
     )
-    tree.report_unread()
+    tree.report_unused()
 
     groups = listing.groups
     if "test" not in groups and "validation" in groups:
@@ -44,7 +44,7 @@ def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:
 
 
 def rename_classes(samples: list[Sample], classes: Sequence[str]) -> list[Sample]:
-    """Give each sample's class the name that it has in `classes`, where that is beyond doubt."""
+    """Give each sample's class its spelling in `classes`, where that is unambiguous."""
     names = _known_names({sample.class_name for sample in samples}, classes)
     if all(found == known for found, known in names.items()):
         return samples
@@ -63,7 +63,7 @@ def _known_names(found: Iterable[str], known: Sequence[str]) -> dict[str, str]:
 def _name_domains(
     groups: Mapping[str, list[Sample]], domains: tuple[str, ...] | None, root: Path
 ) -> dict[str, list[Sample]]:
-    """Office-Home's `Real World` has two spellings in the wild, and a suite needs one."""
+    """Give domains their known spelling: Office-Home's `Real World` is published with two."""
     known = domains or shipped_manifest("office_home").domains or ()
     names = _known_names(groups, known)
     if not domains and set(names.values()) != set(known):
@@ -71,3 +71,40 @@ def _name_domains(
     if len(set(names.values())) < len(names):
         raise UserError(f"{root}: two of {', '.join(groups)} are one domain. Keep one of them.")
     return {names[found]: samples for found, samples in groups.items()}
+
+
+def class_list(listing: Listing, root: Path) -> tuple[str, ...]:
+    """Return the classes sorted by name, so that labels do not depend on the container."""
+    found = {
+        group: {sample.class_name for sample in samples}
+        for group, samples in listing.groups.items()
+    }
+    everywhere = set().union(*found.values())
+    if listing.has_domains:
+        for domain, names in found.items():
+            if missing := sort_names(everywhere - names):
+                other = next(other for other in found if missing[0] in found[other])
+                raise UserError(
+                    f"{root}: the domain '{other}' has the class '{missing[0]}', and '{domain}' "
+                    "has no image of it. Every domain needs the same classes: add, rename or "
+                    "remove that class."
+                )
+    elif "train" in found:
+        for samples in listing.groups.values():
+            refuse_unknown_classes(samples, found["train"], root)
+    classes = sort_names(everywhere.union(listing.classes))
+    if len(classes) < 2:
+        raise UserError(f"{root}: has only the class '{classes[0]}'. Give the folder above it.")
+    return classes
+
+
+def refuse_unknown_classes(
+    samples: Iterable[Sample], classes: Iterable[str], root: Path, which: str = "in training"
+) -> None:
+    known = set(classes)
+    for sample in samples:
+        if sample.class_name not in known:
+            raise UserError(
+                f"{root}/{sample.name}: its class '{sample.class_name}' is not among the classes "
+                f"{which}. Rename or remove it. {suggest(sample.class_name, known)}"
+            )

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from noisebench.data.archives import archive_stem, members
-from noisebench.data.blobs import Blob
+from noisebench.data.archives import Blob, archive_stem, members
 from noisebench.data.images import is_image
 from noisebench.data.samples import normal, split_name
 from noisebench.errors import UserError
@@ -17,10 +16,10 @@ from noisebench.locations import cache_folder
 
 log = logging.getLogger(__name__)
 
-_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir"}
+_SYSTEM_FILES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir"}
 _DATA_ENDINGS = (".parquet", ".arrow", ".npy", ".bin", "_batch", "/meta")
 
-Keep = Callable[[str], bool]  # asked about each file's path, and each folder's with a final slash
+PathFilter = Callable[[str], bool]  # a folder's path ends in a slash
 
 
 def _everything(path: str) -> bool:
@@ -31,25 +30,25 @@ def _everything(path: str) -> bool:
 class Tree:
     root: Path
     files: dict[str, Blob]
-    unread: set[str] = field(init=False)  # what no reader has claimed, to be reported
+    unused: set[str] = field(init=False)  # what no reader has used, to be reported
 
     def __post_init__(self) -> None:
-        self.unread = set(self.files)
+        self.unused = set(self.files)
 
-    def claim(self, path: str) -> Blob:
-        self.unread.discard(path)
+    def use(self, path: str) -> Blob:
+        self.unused.discard(path)
         return self.files[path]
 
     def read(self, path: str) -> bytes:
-        return self.claim(path).read(self.show(path))
+        return self.use(path).read(self.show(path))
 
     def rows(self, path: str) -> list[list[str]]:
-        """The words of each line of a label file."""
+        """Return the words of each line of a label file."""
         lines = self.read(path).decode("utf-8-sig", errors="replace").splitlines()
         return [line.split() for line in lines if line.strip() and not line.startswith("#")]
 
     def find(self, ending: str) -> str | None:
-        """The one file whose path ends in these names."""
+        """Return the one file whose path ends in `ending`, if there is one."""
         slashed = f"/{ending}"
         found = [path for path in self.files if path == ending or path.endswith(slashed)]
         if len(found) > 1:
@@ -58,19 +57,19 @@ class Tree:
             )
         return found[0] if found else None
 
-    def need(self, ending: str) -> str:
+    def require(self, ending: str) -> str:
         if path := self.find(ending):
             return path
         raise UserError(f"{self.root}: {ending} is missing from this copy. Add it.")
 
-    def report_unread(self) -> None:
-        if self.unread:
+    def report_unused(self) -> None:
+        if self.unused:
             # Images first: a label file that was left out matters less.
-            examples = heapq.nsmallest(3, self.unread, key=lambda path: (not is_image(path), path))
+            examples = heapq.nsmallest(3, self.unused, key=lambda path: (not is_image(path), path))
             log.warning(
                 "%s: left out %d file(s) that are no labelled image, such as %s.",
                 self.root,
-                len(self.unread),
+                len(self.unused),
                 ", ".join(examples),
             )
 
@@ -78,7 +77,7 @@ class Tree:
         return f"{self.root}/{path}"
 
 
-def open_tree(source: Path, keep: Keep = _everything) -> Tree:
+def open_tree(source: Path, keep: PathFilter = _everything) -> Tree:
     if source.is_dir():
         return Tree(source, {path: blob for path, blob in _folder(source, keep) if keep(path)})
     if source.suffix.lower() == ".parquet":
@@ -87,22 +86,22 @@ def open_tree(source: Path, keep: Keep = _everything) -> Tree:
 
 
 def stamp(source: Path) -> str:
-    """Changes when any file's name, size or time does."""
+    """Return a hash of every file's name, size and modification time."""
     state = hashlib.sha256()
-    for _, version in versions(source):
+    for _, version in file_versions(source):
         state.update(version)
     return state.hexdigest()
 
 
-def versions(source: Path, keep: Keep = _everything) -> Iterator[tuple[str, bytes]]:
-    """Each file's path, and its path, size and time as bytes. No archive is opened."""
+def file_versions(source: Path, keep: PathFilter = _everything) -> Iterator[tuple[str, bytes]]:
+    """Yield each file's path, and its path, size and time as bytes. No archive is opened."""
     found = _walk(source, "", (), keep) if source.is_dir() else [("", "", source.stat())]
     for path, _, status in found:
         yield path, f"{path}\0{status.st_size}\0{status.st_mtime_ns}\0".encode()
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _LITTER
+def _is_system_file(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_FILES
 
 
 def _check_name(name: str, where: Path) -> str:
@@ -114,16 +113,16 @@ def _check_name(name: str, where: Path) -> str:
 
 
 def _walk(
-    folder: Path, prefix: str, above: tuple[Path, ...], keep: Keep
+    folder: Path, prefix: str, above: tuple[Path, ...], keep: PathFilter
 ) -> Iterator[tuple[str, str, os.stat_result]]:
-    """Follows links, since data sets are often put together from them."""
+    """Yield each file. Links are followed, since data sets are often assembled from them."""
     if (real := folder.resolve()) in above:
         raise UserError(f"{folder}: links to a folder that contains it. Remove the link.")
     try:
         with os.scandir(folder) as entries:
             listed = sorted(entries, key=lambda entry: entry.name)
         for entry in listed:
-            if _is_litter(entry.name):
+            if _is_system_file(entry.name):
                 continue
             path = prefix + _check_name(entry.name, folder)
             if not entry.is_dir():
@@ -131,16 +130,16 @@ def _walk(
             elif Path(entry.path) != cache_folder() and keep(f"{path}/"):
                 yield from _walk(Path(entry.path), f"{path}/", (*above, real), keep)
     except (FileNotFoundError, PermissionError) as error:
-        raise UserError(f"{error.filename}: {error.strerror}. Mend or remove it.") from None
+        raise UserError(f"{error.filename}: {error.strerror}. Fix or remove it.") from None
 
 
 def _archive(archive: Path) -> Iterator[tuple[str, Blob]]:
     for path, blob in members(archive):
-        if not any(map(_is_litter, path.split("/"))):
+        if not any(map(_is_system_file, path.split("/"))):
             yield _check_name(path, archive), blob
 
 
-def _folder(root: Path, keep: Keep) -> Iterator[tuple[str, Blob]]:
+def _folder(root: Path, keep: PathFilter) -> Iterator[tuple[str, Blob]]:
     files = {
         path: Blob(file, 0, status.st_size) for path, file, status in _walk(root, "", (), keep)
     }
@@ -160,7 +159,7 @@ def _folder(root: Path, keep: Keep) -> Iterator[tuple[str, Blob]]:
 
 
 def _should_open(stem: Path, filled: set[Path]) -> bool:
-    """Beside loose data, an archive is its unpacked original or a backup, unless it adds a part."""
+    """Treat an archive beside unpacked data as a backup, unless it adds a split or the devkit."""
     if stem.parent not in filled:
         return True
     if split := split_name(stem.name):

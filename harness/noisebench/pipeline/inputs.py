@@ -1,9 +1,9 @@
-"""All the data that a suite names, prepared."""
+"""Preparing all the data that a suite names."""
 
 from dataclasses import dataclass, replace
 
 from noisebench.data import prepare
-from noisebench.data.copies import find_copy, need_copy
+from noisebench.data.copies import find_copy, require_copy
 from noisebench.data.overlaps import find_overlaps
 from noisebench.errors import UserError
 from noisebench.suite.loading import SuiteFile
@@ -21,7 +21,7 @@ class Inputs:
 
 
 def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
-    """Quick once the data is prepared."""
+    """Prepare the data, or read it from the cache, and check it for copies across splits."""
     suite, main = file.suite, file.manifest()
     dataset = prepare.prepare(main, suite.subset, threads=threads)
     extra_tests: dict[str, Split] = {}
@@ -31,7 +31,7 @@ def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
         extra_tests[name] = prepare.prepare_test_set(manifest, dataset.classes, threads=threads)
     shipped = main.name in shipped_manifests() and main == shipped_manifest(main.name)
     tasks = list_tasks(suite, list(dataset.domains))
-    published = shipped and not need_copy(main).partial
+    published = shipped and not require_copy(main).partial
     overlaps = find_overlaps(dataset, extra_tests, tasks, published=published)
     dataset = dataset.model_copy(update={"overlaps": overlaps})
     released = {}

@@ -1,1 +1,1 @@
-"""One reader for each way in which data sets lie on disk."""
+"""One reader for each layout of a data set's files."""

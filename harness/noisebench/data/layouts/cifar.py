@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from noisebench.data.layouts.arrays import array_samples
-from noisebench.data.samples import Listing
+from noisebench.data.samples import Listing, array_samples
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
 
@@ -27,7 +26,7 @@ _LAYOUTS = {
 
 
 def read_cifar(tree: Tree, wanted: str) -> Listing | None:
-    """`wanted` chooses where a folder holds both sets, as torchvision's often does."""
+    """Read CIFAR. `wanted` chooses if a folder holds both sets, as torchvision's often does."""
     found = {}
     for published, layouts in _LAYOUTS.items():
         for path in tree.files:
@@ -49,7 +48,7 @@ def read_cifar(tree: Tree, wanted: str) -> Listing | None:
         names = tuple(name.decode() for name in _unpickle(tree, folder + meta, b"label_names")[0])
     listing = Listing({"train": [], "test": []}, label_order=names, published=published)
     for split, files in (("train", train), ("test", [test])):
-        for path in (tree.need(folder + file) for file in files):
+        for path in (tree.require(folder + file) for file in files):
             if binary:
                 # CIFAR-100 puts a coarse label before the fine one.
                 rows = _rows(tree, path, tree.read(path), 1 if published == "cifar10" else 2)
@@ -58,7 +57,7 @@ def read_cifar(tree: Tree, wanted: str) -> Listing | None:
                 data, listed = _unpickle(tree, path, b"data", b"labels")
                 rows, labels = _rows(tree, path, data, 0), np.array(listed)
             images = rows[:, -_IMAGE_BYTES:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
-            listing.groups[split] += array_samples(tree, path, images, labels, names)
+            listing.groups[split] += array_samples(tree.root, path, images, labels, names)
     return listing
 
 

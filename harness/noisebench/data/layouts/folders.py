@@ -16,17 +16,17 @@ LAYOUTS = (
 
 
 def image_folders(tree: Tree) -> dict[str, str]:
-    """Each image's folder, in an order that is the same for a folder and for an archive of it."""
+    """Return each image's folder, in the same order for a folder and for an archive of it."""
     paths = sorted(sorted(filter(is_image, tree.files)), key=natural)
     return {path: sys.intern(path.rpartition("/")[0]) for path in paths}
 
 
 def sample(tree: Tree, path: str, class_name: str) -> Sample:
-    return Sample(path, sys.intern(class_name), tree.claim(path))
+    return Sample(path, sys.intern(class_name), tree.use(path))
 
 
 def read_folders(tree: Tree, folders: dict[str, str]) -> Listing:
-    """`folders` gives the folder in which each image lies, or would lie in a plain layout."""
+    """Group the images by split or domain and class. `folders` gives each one's class folder."""
     if not folders:
         raise UserError(f"{tree.root}: holds no images. {LAYOUTS}")
     places = _places(set(folders.values()))
@@ -54,7 +54,7 @@ def read_folders(tree: Tree, folders: dict[str, str]) -> Listing:
                 )
         elif len(place) != depth or depth > 2:
             cause = "too deep in folders" if depth > 2 else "not as deep in folders as the others"
-            raise UserError(f"{tree.show(path)}: lies {cause}. {LAYOUTS}")
+            raise UserError(f"{tree.show(path)}: is {cause}. {LAYOUTS}")
         else:
             group = place[0] if depth == 2 else "train"
         groups[group].append(sample(tree, path, place[1] if depth > 1 else place[0]))
@@ -71,7 +71,7 @@ def refuse_twin_splits(tree: Tree, names: Iterable[str]) -> None:
 
 
 def _places(folders: set[str]) -> dict[str, tuple[str, ...]]:
-    """The names on the way to each folder, less the folders that only wrap the data."""
+    """Return the parts of each folder's path, without the folders that only wrap the data."""
     parts = {folder: tuple(folder.split("/")) if folder else () for folder in folders}
     levels = zip(*parts.values(), strict=False)
     shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]

@@ -8,8 +8,7 @@ from io import BytesIO
 import numpy as np
 
 from noisebench.data.archives import decompress
-from noisebench.data.layouts.arrays import array_samples
-from noisebench.data.samples import Listing, split_name
+from noisebench.data.samples import Listing, array_samples, split_name
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
 from noisebench.suite.manifest import shipped_manifest
@@ -27,18 +26,18 @@ def read_idx(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | Non
         folders.add(path.rpartition("/")[0])
         if len(folders) > 1:
             raise UserError(f"{tree.root}: has IDX files in several folders. Give one of them.")
-        labels_path = tree.need(f"{match[1]}-labels{match[2]}idx1-ubyte{match[3] or ''}")
+        labels_path = tree.require(f"{match[1]}-labels{match[2]}idx1-ubyte{match[3] or ''}")
         group = "test" if match[1] == "t10k" else split_name(match[1]) or match[1]
         labels = _array(tree, labels_path, 1)
         names = integer_names or _published_names(labels)
-        groups[group] = array_samples(tree, path, _array(tree, path, 3), labels, names)
+        groups[group] = array_samples(tree.root, path, _array(tree, path, 3), labels, names)
     if not groups:
         return None
     return Listing(groups, has_domains=not any(map(split_name, groups)), label_order=names or ())
 
 
 def _published_names(labels: np.ndarray) -> tuple[str, ...] | None:
-    """Fashion-MNIST has MNIST's file names, so only its first labels tell it apart."""
+    """Recognise Fashion-MNIST by its first labels, since its file names are MNIST's."""
     is_fashion = tuple(labels[:12].tolist()) in _FASHION_STARTS
     return shipped_manifest("fashion_mnist").classes if is_fashion else None
 

@@ -1,7 +1,7 @@
 """Published layouts that are not plain class folders.
 
 Each function gets the folder of every image. If it knows the layout, it returns the folder in
-which each labelled image would lie in a plain one.
+which each labelled image would be in a plain layout.
 """
 
 import re
@@ -22,15 +22,15 @@ _IMAGENET_FILE = re.compile(r"ILSVRC2012_(val|test)_(\d{8})\.\w+$", re.IGNORECAS
 
 def read_images(tree: Tree, manifest: Manifest) -> Listing:
     folders = image_folders(tree)
-    for published, refile in (
+    for published, to_class_folders in (
         ("tiny_imagenet", _tiny_imagenet),
         ("pets", _pets),
         ("imagenet", _imagenet),
         ("imagenet_v2", _imagenet_v2),
         ("visda2017", _visda),
     ):
-        if refiled := refile(tree, folders, manifest):
-            listing = read_folders(tree, refiled)
+        if moved := to_class_folders(tree, folders, manifest):
+            listing = read_folders(tree, moved)
             listing.published = published
             return listing
     return read_folders(tree, folders)
@@ -42,36 +42,36 @@ def _tiny_imagenet(tree: Tree, folders: Folders, manifest: Manifest) -> Folders 
     if not (annotations or (nested and tree.find("wnids.txt"))):
         return None
     class_of = {row[0]: row[1] for row in tree.rows(annotations) if row[1:]} if annotations else {}
-    tree.unread -= {path for path in tree.files if path.endswith(_TINY_EXTRAS)}
-    refiled = {}
+    tree.unused -= {path for path in tree.files if path.endswith(_TINY_EXTRAS)}
+    moved = {}
     for path, folder in folders.items():
         above, _, last = folder.rpartition("/")
         if last != "images" or not (split := split_name(basename(above))):
-            refiled[path] = folder.removesuffix("/images")  # already in a folder of its class
+            moved[path] = folder.removesuffix("/images")  # already in a folder of its class
         elif split != "test":
             if basename(path) not in class_of:
                 raise UserError(
                     f"{tree.show(path)}: has no line in val_annotations.txt. Restore that file."
                 )
-            refiled[path] = f"{above}/{class_of[basename(path)]}"
-    return refiled
+            moved[path] = f"{above}/{class_of[basename(path)]}"
+    return moved
 
 
 def _pets(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | None:
     if not (trainval := tree.find("annotations/trainval.txt")):
         return None
     images = trainval.removesuffix("annotations/trainval.txt") + "images"
-    refiled = {}
-    for split, listed in (("train", trainval), ("test", tree.need("annotations/test.txt"))):
+    moved = {}
+    for split, listed in (("train", trainval), ("test", tree.require("annotations/test.txt"))):
         for name, *_ in tree.rows(listed):
             if (path := f"{images}/{name}.jpg") not in folders:
                 raise UserError(f"{tree.show(path)}: is missing, though {listed} lists it. Add it.")
-            refiled[path] = f"{split}/{name.rpartition('_')[0]}"
-    return refiled
+            moved[path] = f"{split}/{name.rpartition('_')[0]}"
+    return moved
 
 
 def _imagenet(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | None:
-    """The validation and test images come without class folders."""
+    """Label ImageNet's validation images, which come without class folders."""
     flat = {
         path: match
         for path, folder in folders.items()
@@ -81,14 +81,14 @@ def _imagenet(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | Non
         return None
     labelled = {path: int(match[2]) for path, match in flat.items() if match[1].lower() == "val"}
     class_of = _imagenet_labels(tree) if labelled else {}
-    refiled = {path: folder for path, folder in folders.items() if path not in flat}
+    moved = {path: folder for path, folder in folders.items() if path not in flat}
     for path, number in labelled.items():
         if not WORDNET_ID.fullmatch(class_of.get(number, "")):
             raise UserError(f"{tree.show(path)}: the label file gives it no WordNet id.")
         folder = folders[path].removesuffix("/images")
         split = folder if split_name(basename(folder)) else f"{folder}/val".lstrip("/")
-        refiled[path] = f"{split}/{class_of[number]}"
-    return refiled
+        moved[path] = f"{split}/{class_of[number]}"
+    return moved
 
 
 def _holds_no_class(folder: str) -> bool:
@@ -97,7 +97,7 @@ def _holds_no_class(folder: str) -> bool:
 
 
 def _imagenet_labels(tree: Tree) -> dict[int, str]:
-    """The WordNet id of each validation image, by its number."""
+    """Return the WordNet id of each validation image, by its number."""
     if solution := tree.find("LOC_val_solution.csv"):
         cells = (row[0].replace('"', "").partition(",") for row in tree.rows(solution)[1:])
         return {int(name[-8:]): wnid for name, _, wnid in cells if name[-8:].isdecimal()}
@@ -123,7 +123,7 @@ def _imagenet_labels(tree: Tree) -> dict[int, str]:
 
 
 def _imagenet_v2(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | None:
-    """Its folders are named by the class's place among the sorted WordNet ids."""
+    """Rename ImageNet-V2's folders, which are indices into the sorted WordNet ids."""
     names = manifest.name + tree.root.name + next(iter(folders), "")
     wnid_of = numbered_imagenet_ids()
     numbered = all(basename(folder) in wnid_of for folder in folders.values())
@@ -139,7 +139,7 @@ def numbered_imagenet_ids() -> dict[str, str]:
 
 
 def _visda(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | None:
-    """Its `train` and `validation` are two domains, and its `test` has no class folders."""
+    """Turn VisDA's `train` and `validation` into domains. Its `test` has no class folders."""
     visda = shipped_manifest("visda2017")
     domain_of = dict(zip(("train", "validation"), visda.domains or (), strict=True))
     places = {}

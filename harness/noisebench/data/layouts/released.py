@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from noisebench.data.images import is_image
-from noisebench.data.layouts.arrays import array_samples
 from noisebench.data.layouts.folders import image_folders, sample
-from noisebench.data.samples import Sample
-from noisebench.data.tree import Keep, open_tree, versions
+from noisebench.data.samples import Sample, array_samples
+from noisebench.data.tree import PathFilter, file_versions, open_tree
 from noisebench.errors import UserError
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 
@@ -35,16 +34,16 @@ class Released:
         self._paths: dict[Key | None, list[str]] = defaultdict(list)
         for path in image_folders(self.tree):
             self._paths[_condition(path)].append(path)
-        self.tree.unread -= {
+        self.tree.unused -= {
             path
             for path in self.tree.files
             if path.endswith(".npy") or (is_image(path) and _condition(path))
         }
-        self.tree.report_unread()
+        self.tree.report_unused()
         self._arrays = any(path.endswith("labels.npy") for path in self.tree.files)
 
     def samples(self, key: Key) -> list[Sample]:
-        """Empty if the copy lacks the condition."""
+        """Return the samples of one condition, or none if the copy lacks it."""
         if self._arrays:
             return self._from_arrays(*key)
         samples, folders = [], set()
@@ -64,7 +63,7 @@ class Released:
     def _from_arrays(self, corruption: str, severity: int) -> list[Sample]:
         if not (path := self.tree.find(f"{corruption}.npy")):
             return []
-        images, labels = self._load(path), self._load(self.tree.need("labels.npy"))
+        images, labels = self._load(path), self._load(self.tree.require("labels.npy"))
         if images.dtype != np.uint8 or images.shape[3:] != (3,) or len(images) % len(SEVERITIES):
             raise UserError(
                 f"{self.tree.show(path)}: expected five severities of uint8 RGB images, and found "
@@ -74,7 +73,9 @@ class Released:
         rows = slice((severity - 1) * count, severity * count)
         labels = labels[rows] if len(labels) == len(images) else labels
         name = f"{path}, severity {severity}"
-        return array_samples(self.tree, name, images[rows], labels.astype(int), self._integer_names)
+        return array_samples(
+            self.tree.root, name, images[rows], labels.astype(int), self._integer_names
+        )
 
     def _load(self, path: str) -> np.ndarray:
         content = BytesIO(self.tree.read(path))
@@ -87,9 +88,9 @@ class Released:
 
 
 def stamps(source: Path, wanted: Collection[Key]) -> dict[Key, str]:
-    """For each condition, a stamp of its own folder and of all that lies in no condition's."""
+    """Return for each condition a stamp of its own files and of those that all conditions share."""
     states = {key: hashlib.sha256() for key in (None, *wanted)}
-    for path, version in versions(source, _only(wanted)):
+    for path, version in file_versions(source, _only(wanted)):
         states[_condition(path)].update(version)
     return {key: states[None].hexdigest() + states[key].hexdigest() for key in wanted}
 
@@ -98,6 +99,6 @@ def _condition(path: str) -> Key | None:
     return (match[1], int(match[2])) if (match := _CONDITION.search(path)) else None
 
 
-def _only(wanted: Collection[Key]) -> Keep:
+def _only(wanted: Collection[Key]) -> PathFilter:
     kept = {None, *wanted}
     return lambda path: _condition(path) in kept

@@ -12,8 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from noisebench.data.archives import unpack
-from noisebench.data.blobs import Blob, check_expansion
+from noisebench.data.archives import Blob, check_expansion, unpack
 from noisebench.data.images import is_image
 from noisebench.data.layouts.folders import refuse_twin_splits
 from noisebench.data.samples import Listing, Sample, natural, normal, split_name
@@ -27,7 +26,7 @@ _SAVED_SHARD = re.compile(r"(^|/)data-\d+-of-\d+\.arrow$")
 
 
 def read_tables(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | None:
-    """`integer_names` names the integer labels of a table that does not name them itself."""
+    """Read the tables. `integer_names` names integer labels that a table does not name itself."""
     tables = [
         path
         for path in tree.files
@@ -43,14 +42,14 @@ def read_tables(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | 
             _read_table(tree, path, split, integer_names, listing, len(set(splits.values())) == 1)
         except (pa.ArrowInvalid, OSError) as error:
             if getattr(error, "errno", None):
-                raise  # a fault of the disk, not of the table
+                raise  # an error of the disk, not of the table
             raise UserError(
                 f"{tree.show(path)}: not a readable table ({error}). Copy or download it again; "
                 "in a git clone, run `git lfs pull`."
             ) from None
     if not listing.groups:
         raise UserError(f"{tree.root}: its tables hold no labelled image.")
-    tree.unread -= {path for path in tree.unread if path.endswith(_SAVED_BESIDE)}
+    tree.unused -= {path for path in tree.unused if path.endswith(_SAVED_BESIDE)}
     listing.groups = dict(listing.groups)
     return listing
 
@@ -66,7 +65,7 @@ def _has_images(tree: Tree, path: str) -> bool:
 
 
 def _splits(tree: Tree, tables: list[str]) -> dict[str, str]:
-    """The split of each table, from `train.parquet`, `data/train-0000-...` or `train/0000...`."""
+    """Find each table's split, as in `train.parquet`, `data/train-0000-...` or `train/0000...`."""
     named = {path: _split_words(path) for path in sorted(tables, key=natural)}
     if not any(named.values()) and len({re.sub(r"\d.*", "", path) for path in tables}) == 1:
         return dict.fromkeys(named, "train")  # one table, or its numbered shards
@@ -90,7 +89,7 @@ def _splits(tree: Tree, tables: list[str]) -> dict[str, str]:
 
 
 def _split_words(path: str) -> set[str]:
-    """The words that name a split, in the innermost name that has any."""
+    """Return the words that name a split, from the innermost part of the path that has any."""
     for name in reversed(path.split("/")):
         if words := set(filter(split_name, re.split(r"[_. -]", name))):
             return words
@@ -105,7 +104,7 @@ def _read_table(
     listing: Listing,
     only_split: bool,
 ) -> None:
-    blob, shown = tree.claim(path), tree.show(path)
+    blob, shown = tree.use(path), tree.show(path)
     if path.endswith(".arrow") and not blob.deflated:
         file, rows = blob.file, _map(blob)
     else:
@@ -136,7 +135,7 @@ def _read_table(
                 )
             blobs.append(Blob(file, address - start, size))
     if split == "test" and labels and all(label in (None, -1) for label in labels):
-        tree.unread.add(path)
+        tree.unused.add(path)
         return
     for row, (label, image) in enumerate(zip(labels, blobs, strict=True)):
         where = f"{shown}, row {row}"
@@ -199,7 +198,7 @@ def _label_names(schema: pa.Schema, column: str) -> tuple[str, ...] | None:
 
 
 def _spans(column: pa.Array) -> Iterator[tuple[int, int]]:
-    """The address in memory and the size of each image, found without reading it."""
+    """Yield the address in memory and the size of each image, without reading it."""
     if pa.types.is_struct(column.type):
         column = column.field("bytes")
     _, offsets, content = column.buffers()
@@ -216,4 +215,4 @@ def _name(value: Any, names: tuple[str, ...] | None, where: str) -> str:
             return str(int(value))
         if value < len(names):
             return names[int(value)]
-    raise UserError(f"{where}: {value!r} names no class or domain. Mend or remove the row.")
+    raise UserError(f"{where}: {value!r} names no class or domain. Fix or remove the row.")

@@ -1,4 +1,4 @@
-"""Remembering what was prepared, for as long as its source and its packs stay as they were."""
+"""The cache of prepared data. An entry is valid while its source and its packs are unchanged."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from noisebench import versions
-from noisebench.data.blobs import portable
 from noisebench.files import lock, remove_partials, write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
@@ -25,7 +24,7 @@ class _Stored(BaseModel):
 
 
 @dataclass
-class Record(Generic[Value]):
+class CacheEntry(Generic[Value]):
     """A folder of packs. Its record is written last, so a killed job leaves it unfinished."""
 
     kind: type[Value]
@@ -48,7 +47,7 @@ class Record(Generic[Value]):
         return None
 
     def get(self, build: Callable[[Path], tuple[Value, set[str]]]) -> Value:
-        """`build` writes packs into the folder, and also returns every file that they need."""
+        """Load the value, or call `build`, which returns it and the files that it needs."""
         if value := self.load():
             return value
         with lock(self.folder):
@@ -69,14 +68,14 @@ class Record(Generic[Value]):
         return value
 
 
-def forget_record(folder: Path) -> None:
+def invalidate(folder: Path) -> None:
     """Make the next command prepare the packs in this folder again."""
     with suppress(OSError):  # it is gone already, or the cache is read-only
         (folder / "record.json").unlink()
 
 
-def has_record(name: str) -> bool:
-    """Whether anything of this name was ever prepared. It reads no data."""
+def was_prepared(name: str) -> bool:
+    """Return whether a data set of this name was ever prepared, without reading any data."""
     return any((cache_folder() / "packs").glob(f"{slug(name)}-{'?' * 16}/record.json"))
 
 
@@ -87,3 +86,8 @@ def slug(name: str) -> str:
 def _sizes(paths: Iterable[str]) -> dict[str, int]:
     cache = cache_folder()
     return {path: (cache / path).stat().st_size for path in paths}
+
+
+def portable(path: str | Path) -> str:
+    """Make a path inside the cache relative to it, so that the cache can be moved."""
+    return str(path).removeprefix(f"{cache_folder()}/")

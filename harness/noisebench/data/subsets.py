@@ -1,4 +1,4 @@
-"""Which classes there are, and which samples a suite's `subset` keeps."""
+"""Choosing the samples that a suite's `subset` keeps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,47 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from noisebench.data.packing import decode_all
-from noisebench.data.samples import Listing, Sample, sort_names
+from noisebench.data.samples import Sample
 from noisebench.errors import UserError, suggest
 from noisebench.hashing import derive_seed
 from noisebench.suite.manifest import Subset
-
-
-def class_list(listing: Listing, root: Path) -> tuple[str, ...]:
-    """Sorted by name, so that a label does not depend on the container or on the test split."""
-    found = {
-        group: {sample.class_name for sample in samples}
-        for group, samples in listing.groups.items()
-    }
-    everywhere = set().union(*found.values())
-    if listing.has_domains:
-        for domain, names in found.items():
-            if missing := sort_names(everywhere - names):
-                other = next(other for other in found if missing[0] in found[other])
-                raise UserError(
-                    f"{root}: the domain '{other}' has the class '{missing[0]}', and '{domain}' "
-                    "has no image of it. Every domain needs the same classes: add, rename or "
-                    "remove that class."
-                )
-    elif "train" in found:
-        for samples in listing.groups.values():
-            refuse_unknown_classes(samples, found["train"], root)
-    classes = sort_names(everywhere.union(listing.classes))
-    if len(classes) < 2:
-        raise UserError(f"{root}: has only the class '{classes[0]}'. Give the folder above it.")
-    return classes
-
-
-def refuse_unknown_classes(
-    samples: Iterable[Sample], classes: Iterable[str], root: Path, which: str = "in training"
-) -> None:
-    known = set(classes)
-    for sample in samples:
-        if sample.class_name not in known:
-            raise UserError(
-                f"{root}/{sample.name}: its class '{sample.class_name}' is not among the classes "
-                f"{which}. Rename or remove it. {suggest(sample.class_name, known)}"
-            )
 
 
 def check_subset(subset: Subset, groups: Iterable[str], root: Path) -> None:
