@@ -29,18 +29,18 @@ class Constraints:
 
     @property
     def met(self) -> bool:
-        """Leaves out Q ~ I: the rows of the paper's own Q sum to 0, so it is singular."""
+        """This leaves out Q ~ I: the rows of the paper's own Q sum to 0, so it is singular."""
         return self.full_rank and self.own_sample_dominates and self.unit_rows
 
 
 def cyclic_matrix(k: int, strength: float) -> Matrix:
-    """The Q of `linear_transform`. Eq. 43 is strength 0.5."""
+    """Return the Q of `linear_transform`. Eq. 43 is strength 0.5."""
     identity = _identity(k)
     return _fraction(strength) * (np.roll(identity, 1, axis=1) - identity)
 
 
 def optimal_matrix(k: int, strength: float = 1.0) -> Matrix:
-    """The Q of `linear_transform_optimal`. Eq. 58-59 is strength 1."""
+    """Return the Q of `linear_transform_optimal`. Eq. 58-59 is strength 1."""
     return _fraction(strength) * (1 - k * _identity(k)) / (k + 1)
 
 
@@ -56,7 +56,7 @@ def constraints(q: ArrayLike) -> Constraints:
 
 
 def linear_transform_change(q: ArrayLike, space: Space = "latent") -> float | None:
-    """-log|det(I + Q)| (Eq. 36), or 0 on the image (Eq. 48). None if I + Q is singular."""
+    """Return -log|det(I + Q)| (Eq. 36), or 0 on the image (Eq. 48). None if I + Q is singular."""
     mixing = _mixing(q)
     if np.linalg.matrix_rank(mixing) < len(mixing):
         return None
@@ -70,7 +70,7 @@ def gaussian_change(
     covariances: ArrayLike,
     space: Space = "latent",
 ) -> float:
-    """Eq. 29, or Eq. 35 on the image, for one draw of noise shared by all samples (Eq. 18).
+    """Return Eq. 29, or Eq. 35 on the image, for one draw shared by all samples (Eq. 18).
 
     Each array holds a value for each sample: Var X, Var Y and Cov(X, Y).
     """
@@ -90,7 +90,7 @@ def gaussian_change(
 
 
 def salt_and_pepper_change(strength: float, space: Space = "latent") -> float:
-    """-H(noise) for one element (Eq. 49), or 0 on the image (Eq. 53)."""
+    """Return -H(noise) for one element (Eq. 49), or 0 on the image (Eq. 53)."""
     kept_salt_pepper = (1 - _fraction(strength), strength / 2, strength / 2)
     return sum(p * math.log(p) for p in kept_salt_pepper if p > 0) if space == "latent" else 0.0
 

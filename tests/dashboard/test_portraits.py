@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from noisebench.noise import find_method, portrait
+from noisebench.noise import find_method, preview
 from noisebench.noise.method import built_in_methods
 from noisebench.results.aggregate import read_benchmark
 from noisebench.results.portraits import PORTRAITS_FILE, read_portraits
@@ -24,13 +24,13 @@ def stored_for(expression):
     Path("plugins/mine.py").write_text(PLUGIN.format(expression))
     (method := find_method("mine")).snapshot(Path("sources"))
     benchmark = make_benchmark([Entry("mine", source=method.source)])
-    portrait.update_portraits(benchmark, Path("benchmark"), Path("sources"))
+    preview.update_previews(benchmark, Path("benchmark"), Path("sources"))
     return list(read_portraits(Path("benchmark")).values())
 
 
 @pytest.mark.parametrize("method", built_in_methods(), ids=lambda method: method.name)
 def test_every_built_in_method_can_be_seen(method):
-    _, clean, noisy = portrait.draw_portrait(method, {})
+    _, clean, noisy = preview.draw_preview(method, {})
     change = np.linalg.norm(noisy - clean) / np.linalg.norm(clean)
     assert change == 0 if method.name == "none" else change > 0.2
 
@@ -49,6 +49,6 @@ def test_a_run_stores_portraits_and_a_second_start_draws_none(tiny_results, monk
     copy = Path(PORTRAITS_FILE)
     copy.write_bytes((folder / PORTRAITS_FILE).read_bytes())
     written, draws = copy.stat().st_mtime_ns, []
-    monkeypatch.setattr(portrait, "load_method", lambda *given: draws.append(given))
-    portrait.update_portraits(read_benchmark(folder), Path(), Path())
+    monkeypatch.setattr(preview, "load_method", lambda *given: draws.append(given))
+    preview.update_previews(read_benchmark(folder), Path(), Path())
     assert (draws, copy.stat().st_mtime_ns) == ([], written)

@@ -11,8 +11,7 @@ from noisebench.cli.methods import check, methods, new
 from noisebench.errors import UserError
 from noisebench.noise import find_method
 from noisebench.noise.checking import check_method, methods_to_check
-from noisebench.noise.measuring import measure
-from noisebench.noise.probing import Probe
+from noisebench.noise.measuring import Probe, measure
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = [*ROOT.glob("plugins/speckle.py"), *sorted(ROOT.glob("docs/examples/*.py"))]
@@ -140,7 +139,7 @@ def test_new_writes_a_method_that_passes(capsys):
     check("plugins/my_noise.py", strength=0.3, option=["per_channel=no"])
     output = capsys.readouterr().out
     assert "my_noise at strength 0.3" in output and "FAILED" not in output
-    assert "Depends on batch mates: no" in output
+    assert "Depends on other samples in the batch: no" in output
 
 
 @pytest.mark.parametrize("name", ["noise", "true", "torch", "random", "class"])

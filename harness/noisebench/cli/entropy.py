@@ -40,18 +40,18 @@ def entropy(
         float, typer.Option(help="For gaussian: between a sample's feature and its label.")
     ] = 0.5,
 ) -> None:
-    """The change in task entropy that NoisyNN's theory gives for a noise."""
+    """Print the change in task entropy that NoisyNN's theory gives for a noise."""
     import numpy as np
 
     from noisebench import entropy as theory
-    from noisebench.suite.built_in import method_defaults
 
     from_file = Path(noise).suffix.lower() == ".csv"
     if not from_file and noise not in NOISES:
         raise UserError(f"the theory does not cover '{noise}'. {suggest(noise, NOISES)}")
     if strength is None:
-        defaults = method_defaults(NOISES.get(noise, ""))
-        strength = defaults.strength if defaults else 1.0
+        from noisebench.noise import find_method  # imports torch
+
+        strength = 1.0 if from_file else find_method(NOISES[noise]).default_strength
 
     if noise == "gaussian":
         # The labels' variance cancels once the correlation is given.

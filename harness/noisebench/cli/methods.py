@@ -67,8 +67,7 @@ def check(
 ) -> None:
     """Test a method against the contract, and measure what it does."""
     from noisebench.noise.checking import check_method, methods_to_check
-    from noisebench.noise.measuring import measure
-    from noisebench.noise.probing import Probe
+    from noisebench.noise.measuring import Probe, measure
 
     options = dict(map(_parse_option, option or []))
     console = _console()
@@ -108,16 +107,18 @@ def _parse_option(text: str) -> tuple[str, object]:
 def _print_measures(console: "Console", measures: "Measures") -> None:
     from rich.table import Table
 
+    from noisebench.noise.measuring import TIMED_SHAPE
+
     table = Table("Map", "Injected energy", "Mean shift", box=None, padding=(0, 0, 0, 2))
     for size, effect in measures.effects.items():
         table.add_row(f"{size}x{size}", f"{effect.energy:.3g}", f"{effect.mean_shift:+.2%}")
-    mates = "yes; its test images are ranked one at a time" if measures.batch_dependent else "no"
+    mixes = "yes; its test images are ranked one at a time" if measures.batch_dependent else "no"
     console.print("", table, "")
-    console.print(f"  Depends on batch mates: {mates}")
+    console.print(f"  Depends on other samples in the batch: {mixes}")
     console.print(f"  Keeps channels-last: {'yes' if measures.keeps_layout else 'no'}")
     console.print(
         f"  Cost: {measures.seconds * 1e3:.2f} ms forward and backward on "
-        f"{'x'.join(map(str, measures.timed_shape))}, "
+        f"{'x'.join(map(str, TIMED_SHAPE))}, "
         f"{measures.seconds / measures.multiplication_seconds:.1f} times one multiplication",
         soft_wrap=True,
     )

@@ -1,14 +1,16 @@
 """Building a backbone: ours, one of timm's, or a user's. timm is imported only where it is used."""
 
+import hashlib
+import io
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 from torch import nn
 
 from noisebench.errors import UserError
 from noisebench.models.small_resnet import SmallResNet
-from noisebench.models.weights import read_weights
 from noisebench.sources.importer import import_source
 from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import SMALL_RESNET, ModelSpec
@@ -17,7 +19,7 @@ from noisebench.suite.specs import SMALL_RESNET, ModelSpec
 def build_backbone(
     model: ModelSpec, snapshots: Path, weights: Path | None = None, drop_path: float = 0.0
 ) -> nn.Module:
-    """Weights that `weights` does not hold are drawn from the global generator."""
+    """Build the model. Without `weights`, it is initialised from the global generator."""
     state = read_weights(weights, model.weights) if weights else None
     if model.name != SMALL_RESNET and not model.source:
         backbone = _from_timm(model, state if model.pretrained else None, drop_path)
@@ -37,6 +39,35 @@ def build_backbone(
     if model.class_logits:
         _put_classes_first(backbone, model.class_logits, 0 if model.mask_logits else model.classes)
     return backbone
+
+
+def read_weights(path: Path, sha256: str | None) -> dict[str, torch.Tensor]:
+    """Return the state dict in `path`. The bytes that are hashed are the bytes that are loaded."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"cannot read the weights {path}: {error.strerror}.") from None
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise UserError(
+            f"the weights {path} have changed since this run was planned. Put the old file back, "
+            "or run the suite again to use the new one."
+        )
+    try:
+        if path.suffix == ".safetensors":
+            return safetensors.torch.load(content)
+        return torch.load(io.BytesIO(content), "cpu", weights_only=True)
+    except MemoryError:
+        raise
+    except Exception as error:
+        if "Unsupported global" in str(error):
+            raise UserError(
+                f"{path} holds Python objects, and loading them could run code. Save "
+                "`model.state_dict()` alone, with safetensors or torch.save."
+            ) from None
+        raise UserError(
+            f"{path} is truncated, damaged or no weights file ({len(content):,} bytes). "
+            "Copy or download it again."
+        ) from None
 
 
 def _put_classes_first(backbone: nn.Module, class_logits: tuple[int, ...], outputs: int) -> None:
@@ -90,12 +121,12 @@ def _from_file(model: ModelSpec, snapshots: Path) -> nn.Module:
 
 
 def head_of(backbone: nn.Module) -> nn.Linear | None:
-    """The last linear layer, which gives the logits."""
+    """Return the last linear layer, which gives the logits."""
     return next((m for m in reversed([*backbone.modules()]) if isinstance(m, nn.Linear)), None)
 
 
 def remove_head(backbone: nn.Module) -> int:
-    """Make the backbone return what its head read, and give the number of those features."""
+    """Make the backbone output the input of its head, and return the number of those features."""
     head = head_of(backbone)
     if head is None:
         raise UserError("this algorithm needs a model that ends in a torch.nn.Linear layer.")

@@ -1,4 +1,4 @@
-"""Hooking a method into a backbone, which itself stays as it was."""
+"""Injecting a method into a backbone with forward hooks."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +10,7 @@ import torch
 from torch import nn
 
 from noisebench.errors import UserError
-from noisebench.models.layouts import apply_to_map
-from noisebench.models.sites import Site, find_sites
+from noisebench.models.sites import Site, apply_to_map, find_sites
 from noisebench.noise import Noise
 
 # How a site's instance is given the features: see method_calls.py. None gives it nothing.

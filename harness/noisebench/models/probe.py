@@ -18,14 +18,14 @@ IMAGES = 3
 # A method may act on only some calls.
 TRIES = 16
 # Relative to the logits. Rounding alone gives about 1e-6.
-SMALLEST_CHANGE = 3e-5
+MIN_CHANGE = 3e-5
 ONE_BY_ONE_REMEDY = (
     f"Choose an earlier stage, a larger `image_size`, or a model for small images: {SMALL_RESNET}."
 )
 
 
 class SiteProbe:
-    """Takes over a freshly built backbone, and tries methods at its sites."""
+    """This tests methods at the sites of a backbone, whose weights it overwrites."""
 
     @torch.no_grad()
     def __init__(self, backbone: nn.Module, size: int, classes: int) -> None:
@@ -33,7 +33,7 @@ class SiteProbe:
         self.backbone = backbone
         self.images = torch.randn(IMAGES, 3, size, size)
         try:
-            _condition(backbone, self.images)
+            _set_unit_gains(backbone, self.images)
             self.clean = backbone(self.images)
         except Exception as error:
             raise UserError(
@@ -69,7 +69,7 @@ class SiteProbe:
             if len(features) != IMAGES:
                 raise UserError(f"{site} does not hold one row an image. Choose another module.")
             noisy = per_batch(len(shapes))(noise, features.clone())
-            _wake(noise)
+            _randomise_zero_parameters(noise)
             shapes.append(features.shape)
             changes.append(not torch.allclose(noisy, features, rtol=1e-6, atol=0))
             return noisy
@@ -77,7 +77,7 @@ class SiteProbe:
         for _ in range(TRIES):
             with injection.using(apply, training):
                 change = (self.backbone(self.images) - self.clean).norm() / self.clean.norm()
-            if not change <= SMALLEST_CHANGE:  # NaN counts as a change
+            if not change <= MIN_CHANGE:  # NaN counts as a change
                 return
             if not shapes:
                 raise UserError(f"the model never computes {site}. Choose another module.")
@@ -112,7 +112,7 @@ def map_shapes(backbone: nn.Module, size: int, sites: Sequence[Site]) -> dict[Si
     return shapes
 
 
-def _condition(backbone: nn.Module, images: torch.Tensor) -> None:
+def _set_unit_gains(backbone: nn.Module, images: torch.Tensor) -> None:
     """Give every layer a gain of about 1, as training would. Fresh networks start with zeros and
     small scales on their branches, which hide paths that do reach the logits."""
     for name, parameter in backbone.named_parameters():
@@ -129,8 +129,8 @@ def _condition(backbone: nn.Module, images: torch.Tensor) -> None:
     backbone.eval()
 
 
-def _wake(noise: Noise) -> None:
-    """A learned scale may start at zero."""
+def _randomise_zero_parameters(noise: Noise) -> None:
+    """A learned scale may start at zero, which would hide the noise."""
     for parameter in noise.parameters():
         if parameter.abs().max() < 1e-3:
             parameter.normal_(std=0.1)

@@ -32,7 +32,7 @@ def _hub_file(name: str) -> tuple[str, str]:
 
 
 def cached_weights(name: str) -> Path | None:
-    """The published weights, if Hugging Face's cache holds them. Never uses the network."""
+    """Return the published weights if Hugging Face's cache holds them, without the network."""
     from huggingface_hub import try_to_load_from_cache
 
     found = try_to_load_from_cache(*_hub_file(name))
@@ -54,7 +54,7 @@ def fetch_weights(name: str) -> None:
 
 
 def published_outputs(name: str, classes: Sequence[str]) -> tuple[int, ...] | None:
-    """The published head's output for each class, if it knows them all by WordNet id."""
+    """Return the published head's output for each class, if all are its WordNet ids."""
     from timm.data import ImageNetInfo, infer_imagenet_subset
 
     subset = infer_imagenet_subset(published_config(name).to_dict())

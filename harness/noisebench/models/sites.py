@@ -1,15 +1,20 @@
-"""Where in a backbone each stage is."""
+"""Where in a backbone each stage is, and how its features become a map."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+import torch
 from torch import nn
 
 from noisebench.errors import UserError, suggest
 
 STAGES = ("input", "early", "mid", "late", "last_block")
+MAX_PREFIX_TOKENS = 16  # class, distillation and register tokens, which come before the patches
+
+MapFunction = Callable[[torch.Tensor], torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Site:
 
 
 def find_sites(backbone: nn.Module, stage: str, named: Mapping[str, str] = {}) -> list[Site]:
-    """The sites of a stage, a module path or a glob, or of several joined by `+`.
+    """Return the sites of a stage, a module path or a glob, or of several joined by `+`.
 
     `named` gives stages of the user's own: the module, or glob, whose output each one is.
     """
@@ -48,7 +53,7 @@ def find_sites(backbone: nn.Module, stage: str, named: Mapping[str, str] = {}) -
             near = suggest(pattern, [*stages, *named, *paths])
             raise UserError(f"'{pattern}' is neither a stage nor a module of the model. {near}")
         sites += matches
-    # In the order in which the model meets them, however they were typed.
+    # Sites are numbered in the order of the model, however they were typed.
     return sorted(set(sites), key=lambda site: _position(site, paths))
 
 
@@ -83,3 +88,42 @@ def _family_stages(backbone: nn.Module, paths: list[str]) -> dict[str, Site]:
         blocks = matching(r"(stages\.\d+\.)?blocks(\.\d+)+")
     stages = dict(zip(("late", "mid", "early"), map(Site, reversed(outputs)), strict=False))
     return stages | ({"last_block": Site(blocks[-1], before=True)} if blocks else {})
+
+
+def apply_to_map(
+    function: MapFunction, features: object, module: nn.Module, backbone: nn.Module
+) -> torch.Tensor:
+    """Apply `function` to the input or output of `module`, viewed as (N, C, H, W)."""
+    if not isinstance(features, torch.Tensor) or not 2 <= features.ndim <= 4:
+        raise UserError("this site holds no feature map, tokens or vector. Choose another module.")
+    if features.ndim == 2:
+        return function(features[:, :, None, None]).flatten(1)
+    if features.ndim == 3:
+        return _apply_to_patches(function, features, backbone)
+    if _has_channels_last(module, backbone):
+        return function(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    return function(features)
+
+
+def _apply_to_patches(
+    function: MapFunction, tokens: torch.Tensor, backbone: nn.Module
+) -> torch.Tensor:
+    count = tokens.shape[1]
+    grid = getattr(getattr(backbone, "patch_embed", None), "grid_size", None)
+    if not grid or not 0 <= count - math.prod(grid) <= MAX_PREFIX_TOKENS:
+        grid = (math.isqrt(count),) * 2
+    prefix = count - math.prod(grid)
+    if prefix > MAX_PREFIX_TOKENS:
+        raise UserError(f"the {count} tokens at this site form no grid. Choose another module.")
+    patches = function(tokens[:, prefix:].unflatten(1, grid).permute(0, 3, 1, 2))
+    return torch.cat([tokens[:, :prefix], patches.permute(0, 2, 3, 1).flatten(1, 2)], dim=1)
+
+
+def _has_channels_last(module: nn.Module, backbone: nn.Module) -> bool:
+    # timm's LayerNorm2d is a LayerNorm that reads channels first.
+    if module is backbone or type(module).__name__.endswith("2d"):
+        return False
+    return (
+        isinstance(module, nn.LayerNorm | nn.Linear)
+        or getattr(backbone, "output_fmt", None) == "NHWC"
+    )

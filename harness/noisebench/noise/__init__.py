@@ -1,11 +1,18 @@
 """Noise methods: the contract, the pieces to build one from, and finding one by name."""
 
 from noisebench.noise.contract import Criterion, Noise, register
-from noisebench.noise.distributions import GaussianField, normal, sample_gate, uniform, wick_gate
 from noisebench.noise.energy import matched_sigma
-from noisebench.noise.kernels import GreenKernel, Kernel, Spectrum, WhiteKernel
+from noisebench.noise.fields import (
+    GaussianField,
+    GreenKernel,
+    Kernel,
+    Spectrum,
+    WhiteKernel,
+    sample_gate,
+    wick_gate,
+)
 from noisebench.noise.method import Method, create_noise, find_method, list_methods, load_method
-from noisebench.noise.operators import add, multiply, rms
+from noisebench.noise.operators import add, multiply, normal, rms, uniform
 
 __all__ = [
     "Criterion",

@@ -1,4 +1,4 @@
-"""The contract as tests that a user runs on their own method."""
+"""The conformance tests that `noisebench check` runs on a method."""
 
 import re
 import tempfile
@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from noisebench.errors import UserError
+from noisebench.noise.measuring import SEEDS, Probe, activations, call
 from noisebench.noise.method import Method, built_in_methods, find_method, load_method
-from noisebench.noise.probing import SEEDS, Probe, activations, call
 from noisebench.seeding import seed_everything
 from noisebench.sources.plugins import PLUGINS
 from noisebench.sources.reading import read_source
@@ -40,7 +40,7 @@ class _Skipped(Exception):
 
 
 def methods_to_check(target: str) -> list[Method]:
-    """Those of a file, or the one with this name."""
+    """Return the methods of a file, or the one with this name."""
     if target.isidentifier():
         return [find_method(target)]
     if found := Method.defined_by(code := read_source(Path(target))):
@@ -52,7 +52,7 @@ def check_method(probe: Probe) -> list[Outcome]:
     outcomes = []
     for name, rule, remedy in RULES:
         try:
-            with explained(probe):
+            with _explained(probe):
                 rule(probe)
             outcomes.append(Outcome(name, "ok"))
         except _Skipped as reason:
@@ -65,7 +65,7 @@ def check_method(probe: Probe) -> list[Outcome]:
 
 
 @contextmanager
-def explained(probe: Probe) -> Iterator[None]:
+def _explained(probe: Probe) -> Iterator[None]:
     """Turn an exception in a plugin into a message with its file and line."""
     try:
         yield
@@ -90,7 +90,7 @@ def _require_alike(output: object, features: Tensor) -> None:
         _require(given == returned, f"The {part} went from {given} to {returned}.")
 
 
-def _keeps_form(
+def _keeps_shape(
     probe: Probe,
     shapes: tuple[tuple[int, ...], ...] = (USUAL,),
     dtype: torch.dtype = torch.float32,
@@ -120,7 +120,7 @@ def _keeps_device(probe: Probe) -> None:
         raise _Skipped("It needs tensors with values, so only a GPU can test this.") from None
 
 
-def _leaves_input(probe: Probe) -> None:
+def _does_not_modify_input(probe: Probe) -> None:
     features = activations(*USUAL)
     noise = probe.build(features)
     for _ in SEEDS:
@@ -147,7 +147,7 @@ def _has_finite_gradients(probe: Probe) -> None:
                 _require(finite, f"NaN or infinity in the gradient for {kind} features.")
 
 
-def _vanishes(probe: Probe) -> None:
+def _is_identity_at_zero(probe: Probe) -> None:
     # `forward` skips `perturb` at exactly 0, so a strength next to 0 is what tests `perturb`.
     features = activations(*USUAL)
     for strength in (0, 1e-12):
@@ -157,7 +157,7 @@ def _vanishes(probe: Probe) -> None:
             _require(unchanged, f"The features change at strength {strength:g}.")
 
 
-def _acts(probe: Probe) -> None:
+def _changes_features(probe: Probe) -> None:
     if probe.strength == 0:
         raise _Skipped("Its strength is 0.")
     features = activations(*USUAL)
@@ -168,7 +168,7 @@ def _acts(probe: Probe) -> None:
     _require(changed, "The output was the input in each of 256 calls.")
 
 
-def _repeats(probe: Probe) -> None:
+def _is_repeatable(probe: Probe) -> None:
     features = activations(*USUAL)
     first, second = probe.build(features), probe.build(features)
     for seed in SEEDS:
@@ -240,37 +240,37 @@ def _has_own_name(probe: Probe) -> None:
 RULES: list[tuple[str, Callable[[Probe], None], str]] = [
     (
         "keeps shape and dtype",
-        _keeps_form,
+        _keeps_shape,
         "Return a finite tensor like `features`, which is (batch, channels, height, width).",
     ),
     (
         "bfloat16",
-        partial(_keeps_form, dtype=torch.bfloat16),
+        partial(_keeps_shape, dtype=torch.bfloat16),
         "End with `.to(features.dtype)`, and call `.float()` before NumPy or an FFT.",
     ),
     (
         "channels-last",
-        partial(_keeps_form, layout=torch.channels_last),
+        partial(_keeps_shape, layout=torch.channels_last),
         "Use `reshape` or `flatten` in place of `view`.",
     ),
     (
         "non-square maps",
-        partial(_keeps_form, shapes=((4, 3, 5, 9), (4, 8, 9, 5), (4, 8, 1, 3))),
+        partial(_keeps_shape, shapes=((4, 3, 5, 9), (4, 8, 9, 5), (4, 8, 1, 3))),
         "Take channels, height and width from `features.shape`, each by itself.",
     ),
     (
         "tiny maps",
-        partial(_keeps_form, shapes=((4, 8, 1, 1), (4, 8, 2, 2))),
+        partial(_keeps_shape, shapes=((4, 8, 1, 1), (4, 8, 2, 2))),
         "Clip windows to the map, and take variances with `correction=0`.",
     ),
     (
         "a batch of one",
-        partial(_keeps_form, shapes=((1, *USUAL[1:]),)),
-        "Give `squeeze` a dimension, and allow for a sample without batch mates.",
+        partial(_keeps_shape, shapes=((1, *USUAL[1:]),)),
+        "Give `squeeze` a dimension, and do not assume a second sample.",
     ),
     (
         "active at test",
-        partial(_keeps_form, shapes=(USUAL, (1, *USUAL[1:])), testing=True),
+        partial(_keeps_shape, shapes=(USUAL, (1, *USUAL[1:])), testing=True),
         "At test there are no gradients, and images come one at a time.",
     ),
     (
@@ -280,7 +280,7 @@ RULES: list[tuple[str, Callable[[Probe], None], str]] = [
     ),
     (
         "leaves its input as it was",
-        _leaves_input,
+        _does_not_modify_input,
         "Write `features * x`, not `features *= x`, or start from `features.clone()`.",
     ),
     (
@@ -288,11 +288,11 @@ RULES: list[tuple[str, Callable[[Probe], None], str]] = [
         _has_finite_gradients,
         "Add a small constant under roots, logarithms and divisions; do not detach the output.",
     ),
-    ("identity at strength 0", _vanishes, "Scale the whole change by `self.strength`."),
-    ("changes the features", _acts, "Return the noisy tensor, not `features`."),
+    ("identity at strength 0", _is_identity_at_zero, "Scale the whole change by `self.strength`."),
+    ("changes the features", _changes_features, "Return the noisy tensor, not `features`."),
     (
         "repeatable from a seed",
-        _repeats,
+        _is_repeatable,
         "Draw from the global generators of torch, random or numpy.random, not from your own.",
     ),
     ("parameters exist before training", _makes_parameters_early, "Create them in `setup`."),

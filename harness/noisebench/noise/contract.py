@@ -50,7 +50,7 @@ class Noise(nn.Module, Registrable):
         """Create learnable parameters. Called once, before the optimiser is built."""
 
     def perturb(self, features: Tensor) -> Tensor:
-        """Noisy features of the same shape, dtype and device. Leave `features` as it is."""
+        """Return noisy features of the same shape, dtype and device. Do not modify `features`."""
         if self.overrides("loss", "training_loss"):
             return features
         raise NotImplementedError(f"{type(self).__name__} needs a method perturb(self, features).")

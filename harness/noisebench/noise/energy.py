@@ -8,25 +8,23 @@ import torch
 from torch import Tensor
 
 from noisebench.bisection import bisect_ratio
-from noisebench.noise.caching import remembered
-from noisebench.noise.distributions import GaussianField, sample_gate
-from noisebench.noise.kernels import GreenKernel
+from noisebench.noise.fields import GaussianField, GreenKernel, cached, sample_gate
 from noisebench.noise.operators import rms
 
 Normalization = Literal["sample", "wick"]
 
 _STANDARD_ERROR = 0.005  # relative; an estimate stops here
-_LEAST_DRAWS = 256
-_MOST_VALUES = 1 << 28  # or here, after a few seconds
+_MIN_DRAWS = 256
+_MAX_VALUES = 1 << 28  # or here, after a few seconds
 _CHUNK_VALUES = 1 << 17
 
 _RHO: dict[tuple[Hashable, ...], float] = {}
 
 
 def matched_sigma(features: Tensor, gamma: float) -> Tensor:
-    """For each sample, the scale at which added noise has the default `gch` gate's energy."""
+    """Return each sample's scale at which added noise has the default `gch` gate's energy."""
     height, width = features.shape[2:]
-    return remembered(_RHO, _rho, height, width, gamma) * rms(features)
+    return cached(_RHO, _rho, height, width, gamma) * rms(features)
 
 
 def _rho(height: int, width: int, gamma: float) -> float:
@@ -34,9 +32,9 @@ def _rho(height: int, width: int, gamma: float) -> float:
 
 
 def sample_gate_energy(field: GaussianField, gamma: float) -> float:
-    """The mean over the map of E(gate - 1)^2, which has no closed form.
+    """Estimate the mean over the map of E(gate - 1)^2, which has no closed form.
 
-    It is estimated from a fixed stream of its own, so it is the same number in every run.
+    The estimate has its own fixed seed, so it is the same number in every run.
     """
     generator = torch.Generator().manual_seed(0)
     positions = field.variance.numel()
@@ -50,12 +48,12 @@ def sample_gate_energy(field: GaussianField, gamma: float) -> float:
         squares += energies.square().sum().item()
         mean = total / draws
         precise = (squares / draws - mean**2) / draws <= (_STANDARD_ERROR * mean) ** 2
-        if draws >= _LEAST_DRAWS and (precise or draws * positions >= _MOST_VALUES):
+        if draws >= _MIN_DRAWS and (precise or draws * positions >= _MAX_VALUES):
             return mean
 
 
 def white_gamma(field: GaussianField, gamma: float, normalization: Normalization) -> float:
-    """The gamma at which independent unit normals on the same sites give this gate's energy."""
+    """Return the gamma at which white noise on the same sites gives this gate's energy."""
     if normalization == "wick":
         # E gate^2 is exp(gamma^2 v) at each site (Eq. 14).
         exponents = gamma**2 * field.variance[field.variance > 0].double()
@@ -74,7 +72,7 @@ def white_gamma(field: GaussianField, gamma: float, normalization: Normalization
 
 
 def _white_energy(sites: int, gamma: float) -> float:
-    """E(gate - 1)^2 of a sample-normalised gate on independent sites, by quadrature.
+    """Return E(gate - 1)^2 of a sample-normalised gate on independent sites, by quadrature.
 
     With G = exp(gamma z), writing 1 / (sum G)^2 as the integral of t exp(-t sum G) dt turns the
     expectation into a product over sites.

@@ -1,18 +1,54 @@
-"""What `noisebench check` measures of a method that keeps the contract."""
+"""Calling a method on synthetic features, and measuring what it does to them."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from noisebench.noise.checking import explained
-from noisebench.noise.probing import SEEDS, Probe, activations, call
+from noisebench.noise.contract import Noise
+from noisebench.noise.method import Method
+from noisebench.seeding import seed_everything
 
+SEEDS = range(16)  # a method may act on only some of its calls
 MAP_SIZES = (4, 7, 14, 28, 56)
 TIMED_SHAPE = (32, 128, 14, 14)
+
+
+class Probe:
+    """A method with one strength and one set of options."""
+
+    def __init__(
+        self,
+        method: Method,
+        strength: float | None = None,
+        options: Mapping[str, object] | None = None,
+    ) -> None:
+        self.method = method
+        self.options = method.resolve_options(options or {})  # a job gets them as JSON
+        self.strength = method.create(strength, self.options).strength
+
+    def build(self, features: Tensor, strength: float | None = None) -> Noise:
+        """Return a new instance, prepared for `features`."""
+        seed_everything(0, features.device)
+        noise = self.method.create(self.strength if strength is None else strength, self.options)
+        noise.prepare(features)
+        return noise
+
+
+def call(noise: Noise, features: Tensor, seed: int) -> Tensor:
+    """Return the method's output on a copy of `features` in case it writes to its input."""
+    seed_everything(seed, features.device)
+    return noise(features.clone())
+
+
+def activations(*shape: int, seed: int = 0) -> Tensor:
+    """Return features like a ReLU's output, with a random scale for each sample and channel."""
+    generator = torch.Generator().manual_seed(seed)
+    scales = 0.5 + torch.rand(*shape[:2], 1, 1, generator=generator)
+    return torch.randn(shape, generator=generator).relu() * scales
 
 
 @dataclass(frozen=True)
@@ -26,22 +62,20 @@ class Measures:
     effects: dict[int, Effect]  # by the side of the map
     batch_dependent: bool
     keeps_layout: bool
-    timed_shape: tuple[int, ...]
     seconds: float
     multiplication_seconds: float
 
 
 def measure(probe: Probe) -> Measures:
-    with explained(probe):
+    with probe.method.explained():
         features = activations(*TIMED_SHAPE)
         noise = probe.build(features)
         seconds, multiplication = time_beside_multiplication(noise, features, rounds=6, calls=4)
         last = features.contiguous(memory_format=torch.channels_last)
         return Measures(
             effects={size: _effect(probe, size) for size in MAP_SIZES},
-            batch_dependent=_depends_on_batch_mates(probe),
+            batch_dependent=_is_batch_dependent(probe),
             keeps_layout=noise(last).is_contiguous(memory_format=torch.channels_last),
-            timed_shape=TIMED_SHAPE,
             seconds=seconds,
             multiplication_seconds=multiplication,
         )
@@ -50,9 +84,9 @@ def measure(probe: Probe) -> Measures:
 def time_beside_multiplication(
     noise: Callable[[Tensor], Tensor], features: Tensor, rounds: int, calls: int
 ) -> tuple[float, float]:
-    """Seconds for a forward and backward pass: of `noise`, and of a product with a gate.
+    """Return the seconds of a forward and backward pass, for `noise` and for one multiplication.
 
-    The two take turns, and each one's quickest round counts: other work only ever adds time.
+    They alternate, and the fastest round of each counts, since other processes only add time.
     """
     features = features.detach().requires_grad_()
     gate, gradient = torch.ones_like(features[:, :1]), torch.ones_like(features)
@@ -85,8 +119,8 @@ def _effect(probe: Probe, size: int) -> Effect:
 
 
 @torch.no_grad()
-def _depends_on_batch_mates(probe: Probe) -> bool:
-    """With the seed held, does replacing the other samples move the first or the last one?"""
+def _is_batch_dependent(probe: Probe) -> bool:
+    """Return whether the first or last sample's output changes when the others are replaced."""
     features, others = activations(8, 8, 7, 7), 3 * activations(8, 8, 7, 7, seed=1) - 1
     for seed in SEEDS:
         held = -(seed % 2)

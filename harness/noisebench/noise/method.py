@@ -28,7 +28,7 @@ class Method(Plugin[Noise]):
         return versions.METHODS[self.name]
 
     def resolve_options(self, given: Mapping[str, object]) -> dict[str, JsonValue]:
-        """All options as JSON values, with defaults filled in."""
+        """Return all options as JSON values, with defaults filled in."""
         with self.explained():
             declared = declared_options(self.noise)
             parsed = parse_options(self.noise, given)
@@ -38,7 +38,7 @@ class Method(Plugin[Noise]):
             }
 
     def changed_options(self, resolved: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-        """Those of `resolve_options` that differ from their defaults."""
+        """Return the resolved options that differ from their defaults."""
         declared = declared_options(self.noise)
         return {
             name: value
@@ -48,7 +48,7 @@ class Method(Plugin[Noise]):
         }
 
     def describe_options(self) -> str:
-        """Each option with its default, as a suite would write it."""
+        """Return each option with its default, as a suite would write it."""
         try:
             options = declared_options(self.noise).values()
         except (UserError, NameError) as error:  # listing goes on past one faulty signature
@@ -69,7 +69,7 @@ built_in_methods = Method.built_in
 
 
 def create_noise(name: str, strength: float | None = None, **options: object) -> Noise:
-    """A method as a module for any training code. It acts in training mode only."""
+    """Return a method as a module for any training code. It acts in training mode only."""
     # A class that the running script or notebook registered counts too, its latest version first.
     for method in reversed(Method.registered()):
         unsaved = not (method.builtin or method.module.startswith(NAMESPACE))

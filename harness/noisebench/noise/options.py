@@ -59,7 +59,7 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 
 
 def declared_options(noise: type[Noise]) -> dict[str, Option]:
-    """Those of `noise`, and of its parents for as long as `**options` passes them on."""
+    """Return the options of `noise`, and those that `**options` passes on to its parents."""
     options: dict[str, Option] = {}
     for parent in noise.__mro__:
         if (init := vars(parent).get("__init__")) is None:
@@ -79,7 +79,7 @@ def declared_options(noise: type[Noise]) -> dict[str, Option]:
 
 
 def parse_options(noise: type[Noise], given: Mapping[str, object]) -> dict[str, Any]:
-    """Every option as the value that `__init__` expects, with defaults filled in."""
+    """Return every option as the value that `__init__` expects, with defaults filled in."""
     declared = declared_options(noise)
     for name in given:
         if name not in declared:

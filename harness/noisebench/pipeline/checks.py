@@ -12,11 +12,10 @@ from noisebench.errors import UserError
 from noisebench.files import write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
-from noisebench.models.backbones import build_backbone
+from noisebench.models.backbones import build_backbone, read_weights
 from noisebench.models.probe import SiteProbe
 from noisebench.models.published import published_config
 from noisebench.models.sites import find_sites
-from noisebench.models.weights import read_weights
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.pipeline.settings import Setting
 from noisebench.seeding import seed_everything

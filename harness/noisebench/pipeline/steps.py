@@ -47,7 +47,7 @@ def prepare(invocation: Invocation, threads: int) -> None:
 
 def resolve(invocation: Invocation) -> None:
     from noisebench.locations import snapshots_folder
-    from noisebench.noise.portrait import update_portraits
+    from noisebench.noise.preview import update_previews
     from noisebench.pipeline import backlog, resolve
     from noisebench.results.aggregate import aggregate, benchmark_folder, write_benchmark
 
@@ -59,7 +59,7 @@ def resolve(invocation: Invocation) -> None:
         write_benchmark(request.results, benchmark)
         # At once, so that an edited plugin's old figures are never on show.
         aggregate(request.results, benchmark.name)
-        update_portraits(benchmark, folder, snapshots_folder(request.results))
+        update_previews(benchmark, folder, snapshots_folder(request.results))
     backlog.write_jobs(invocation, resolved)
     if request.gpus and (demands := invocation.plan().runs.values()):
         _check_gpus(len(request.gpus), max(demand.devices for demand in demands))

@@ -5,8 +5,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from noisebench.noise.contract import Noise, register
-from noisebench.noise.distributions import uniform
-from noisebench.noise.operators import multiply
+from noisebench.noise.operators import multiply, uniform
 
 
 @register("dropblock")
@@ -35,13 +34,13 @@ class DropBlock(Noise):
         rate = share * height * width / (block**2 * rows * columns)
         unseeded = uniform(features[:, :, :rows, :columns], self.per_channel) >= rate
         kept = _erode(unseeded, block).float()
-        # By each sample's own survivors: the batch's would tie a sample to its batch mates.
+        # Rescaling by the whole batch's count would make a sample depend on the others.
         survivors = kept.mean((1, 2, 3), keepdim=True)
         return multiply(features, kept.div_(survivors.where(survivors > 0, 1)))
 
 
 def _erode(unseeded: Tensor, block: int) -> Tensor:
-    """Grow each false into a block, an axis at a time. On a CPU this beats `max_pool2d`."""
+    """Grow each False into a block, one axis at a time. On a CPU this beats `max_pool2d`."""
     kept = pad(unseeded, (block - 1,) * 4, value=True)
     for axis in (2, 3):
         length = kept.shape[axis] - block + 1

@@ -4,8 +4,7 @@ from torch import Tensor
 
 from noisebench.errors import UserError
 from noisebench.noise.contract import Noise, register
-from noisebench.noise.distributions import uniform
-from noisebench.noise.operators import multiply
+from noisebench.noise.operators import multiply, uniform
 
 
 @register("dropout")

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from noisebench.noise.contract import register
-from noisebench.noise.kernels import GreenKernel
+from noisebench.noise.fields import GreenKernel
 from noisebench.noise.methods.gaussian_iid import GaussianIID, Scale
 
 

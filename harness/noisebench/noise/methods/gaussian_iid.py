@@ -5,9 +5,8 @@ from typing import Literal
 from torch import Tensor
 
 from noisebench.noise.contract import Noise, register
-from noisebench.noise.distributions import normal
 from noisebench.noise.energy import matched_sigma
-from noisebench.noise.operators import add
+from noisebench.noise.operators import add, normal
 
 Scale = Literal["matched", "absolute"]
 

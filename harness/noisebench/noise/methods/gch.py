@@ -7,11 +7,16 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from noisebench.noise.caching import remembered
 from noisebench.noise.contract import Noise, register
-from noisebench.noise.distributions import sample_gate, wick_gate
 from noisebench.noise.energy import Normalization, white_gamma
-from noisebench.noise.kernels import Boundary, GreenKernel, WhiteKernel
+from noisebench.noise.fields import (
+    Boundary,
+    GreenKernel,
+    WhiteKernel,
+    cached,
+    sample_gate,
+    wick_gate,
+)
 from noisebench.noise.operators import multiply
 
 
@@ -74,7 +79,7 @@ class GaussianChaos(Noise):
     def _gamma(self, height: int, width: int) -> float:
         if self.kernel is self.green:
             return self.strength
-        return remembered(self._white_gammas, self._match_green, height, width, self.strength)
+        return cached(self._white_gammas, self._match_green, height, width, self.strength)
 
     def _match_green(self, height: int, width: int, gamma: float) -> float:
         return white_gamma(self.green.field(height, width), gamma, self.normalization)

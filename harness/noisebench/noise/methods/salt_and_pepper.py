@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from noisebench.noise.contract import Noise, register
-from noisebench.noise.distributions import uniform
+from noisebench.noise.operators import uniform
 
 
 @register("salt_and_pepper")

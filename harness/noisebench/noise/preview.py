@@ -1,4 +1,4 @@
-"""Applying each method of a benchmark to one made-up feature map, for the dashboard to show."""
+"""Applying each method of a benchmark to one synthetic feature map, for the dashboard to show."""
 
 import json
 from contextlib import suppress
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from noisebench.errors import UserError
+from noisebench.noise.measuring import SEEDS, Probe, call
 from noisebench.noise.method import Method, load_method
-from noisebench.noise.probing import SEEDS, Probe, call
 from noisebench.results.portraits import (
     SHAPE,
     Portrait,
@@ -25,23 +25,23 @@ VISIBLE_ENERGY = 0.08
 STEPS = (1, 2, 3, 5, 10, 20, 50)  # multiples of the default strength
 
 
-def update_portraits(benchmark: Benchmark, folder: Path, snapshots: Path) -> None:
-    """Draw those that `folder` lacks. A method that raises gets none: its runs will say why."""
+def update_previews(benchmark: Benchmark, folder: Path, snapshots: Path) -> None:
+    """Draw the previews that `folder` lacks. A method that raises gets none; its runs say why."""
     stored: dict[Subject, Portrait] = {}
     with suppress(UserError):  # a damaged file is made again
         stored = read_portraits(folder)
-    portraits = {}
+    previews = {}
     for subject in dict.fromkeys(subject_of(benchmark, trial) for trial in benchmark.trials):
         with suppress(Exception, SystemExit):
-            portraits[subject] = stored.get(subject) or draw_portrait(
+            previews[subject] = stored.get(subject) or draw_preview(
                 load_method(subject.method, subject.source, snapshots), json.loads(subject.options)
             )
-    if portraits.keys() != stored.keys():
-        write_portraits(folder, portraits)
+    if previews.keys() != stored.keys():
+        write_portraits(folder, previews)
 
 
-def draw_portrait(method: Method, options: Options) -> Portrait:
-    """The first image of a batch, at the default strength or the first multiple that shows."""
+def draw_preview(method: Method, options: Options) -> Portrait:
+    """Apply a method at its default strength, or at the first multiple that is visible."""
     features, probe = _blobs(), Probe(method, None, options)
     clean = features[0]
     for strength in dict.fromkeys(
@@ -59,7 +59,7 @@ def draw_portrait(method: Method, options: Options) -> Portrait:
 
 
 def _blobs() -> Tensor:
-    """Each channel of each image has a bright patch of its own, on a faint ground."""
+    """Return a batch in which each channel has one bright patch on a faint background."""
     channels, height, width = SHAPE
     turns = 2.4 * torch.arange(BATCH * channels).reshape(BATCH, channels, 1, 1) + 4
     down = torch.linspace(-1, 1, height)[:, None] - 0.45 * turns.sin()
