@@ -3,6 +3,7 @@
 import os
 import subprocess
 from itertools import takewhile
+from typing import Literal
 
 
 def local_gpus() -> dict[str, str]:
@@ -20,9 +21,12 @@ def local_gpus() -> dict[str, str]:
     return {name: uuids.get(name, name) for name in names}
 
 
-def cluster_has_gpus() -> bool:
-    """A login node often has none itself."""
-    return "gpu" in _output("sinfo", "--noheader", "--format=%G")
+def choose_device(asked: str | None, is_local: bool) -> Literal["cpu", "cuda"]:
+    """The device of `plan` and `run` alike. A cluster's login node often has no GPU itself."""
+    if asked not in (None, "auto"):
+        return "cuda" if asked == "cuda" else "cpu"
+    found = local_gpus() if is_local else "gpu" in _output("sinfo", "--noheader", "--format=%G")
+    return "cuda" if found else "cpu"
 
 
 def _output(*command: str) -> str:

@@ -23,7 +23,7 @@ from typing import Any
 from snakemake.settings.types import DeploymentMethod
 from snakemake.shell import shell
 
-from .gpus import cluster_has_gpus, local_gpus
+from .gpus import choose_device, local_gpus
 from .image import Image, link_to_image
 from .screen import Hush, Progress, fail, say
 from .settings import read_settings
@@ -153,10 +153,9 @@ class Start:
 
     def _choose_device(self) -> tuple[str, dict[str, str]]:
         """With the GPUs that jobs must share out among themselves. A cluster does that itself."""
-        device, is_local = self.settings["device"], self.workflow.local_exec
+        is_local = self.workflow.local_exec
+        device = choose_device(self.settings["device"], is_local)
         gpus = self.local_gpus if is_local else {}
-        if device == "auto":
-            device = "cuda" if (gpus if is_local else cluster_has_gpus()) else "cpu"
         if device == "cuda" and is_local and not gpus:
             fail(
                 "a GPU was asked for, and there is none. Check `nvidia-smi` and "

@@ -9,8 +9,11 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from noisebench.cli.app import app
 from noisebench.errors import UserError
+from noisebench.pipeline import forecast
 from noisebench.pipeline.claims import claim
 from noisebench.training.devices import open_devices
 from tests.command import noisebench
@@ -55,6 +58,18 @@ def test_only_visible_gpus_are_used(visible, expected, monkeypatch):
 def test_a_missing_driver_means_no_gpu(nvidia_smi):
     nvidia_smi.write_text("#!/bin/sh\necho 'NVIDIA-SMI has failed'\nexit 9\n")
     assert local_gpus() == {}
+
+
+def test_on_a_login_node_the_cluster_decides_the_device(nvidia_smi, monkeypatch):
+    nvidia_smi.rename(sinfo := nvidia_smi.with_name("sinfo"))
+    sinfo.write_text("#!/bin/sh\necho 'gpu:a100:4'\n")
+    planned = []
+    monkeypatch.setattr(
+        forecast, "make_forecast", lambda request, _: planned.append(request) or forecast.Forecast()
+    )
+    for options in ([], ["--profile", "slurm"], ["--profile", "slurm", "--device", "cpu"]):
+        assert CliRunner().invoke(app, ["plan", *options]).exit_code == 0
+    assert [request.device for request in planned] == ["cpu", "cuda", "cpu"]
 
 
 class Job:

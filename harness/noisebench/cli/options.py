@@ -13,6 +13,12 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
+class Profile(StrEnum):
+    default = "default"
+    slurm = "slurm"
+
+
+ProfileOption = Annotated[Profile, typer.Option(help="Where jobs run.")]
 Out = Annotated[Path, typer.Option(help="The results folder.")]
 Methods = Annotated[
     list[str] | None, typer.Option("--method", help="Add this method to the suite. Repeatable.")

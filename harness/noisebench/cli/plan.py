@@ -1,12 +1,15 @@
 """`noisebench plan`."""
 
+import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from noisebench.cli.options import Device, DeviceOption, DevicesOption, Methods, Out
+from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out, Profile, ProfileOption
+from noisebench.errors import UserError
+from noisebench.locations import SHIPPED
 
 if TYPE_CHECKING:
     from noisebench.pipeline.forecast import Forecast
@@ -20,24 +23,26 @@ def plan(
     method: Methods = None,
     device: DeviceOption = None,
     devices: DevicesOption = None,
+    profile: ProfileOption = Profile.default,
     timed: Annotated[
         bool, typer.Option("--time", help="Time a few steps, and estimate how long it will take.")
     ] = False,
 ) -> None:
     """Show what a suite would run, what is done, and the data and disk that it needs."""
-    import torch
-
+    sys.path.insert(0, str(SHIPPED))
     from noisebench.pipeline.forecast import make_forecast
     from noisebench.pipeline.work import Request
+    from workflow.gpus import choose_device
 
-    on_gpu = torch.cuda.is_available() if device in (None, Device.auto) else device == Device.cuda
     request = Request(
         suite=suite,
         results=out,
-        device="cuda" if on_gpu else "cpu",
+        device=choose_device(device, is_local=profile == Profile.default),
         methods=tuple(method or ()),
         devices=devices,
     )
+    if timed and profile != Profile.default:
+        raise UserError("`--time` times this machine. Run it on a node, without `--profile`.")
     forecast = make_forecast(request, timed)
     _print_runs(forecast)
     _print_maps(forecast)

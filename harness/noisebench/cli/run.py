@@ -1,18 +1,12 @@
 """`noisebench run`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out
+from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out, Profile, ProfileOption
 from noisebench.errors import UserError
-
-
-class Profile(StrEnum):
-    default = "default"
-    slurm = "slurm"
 
 
 def run(
@@ -31,7 +25,7 @@ def run(
     runs_per_gpu: Annotated[
         int | None, typer.Option(min=1, help="Small runs that share a GPU; by default, 4.")
     ] = None,
-    profile: Annotated[Profile, typer.Option(help="Where jobs run.")] = Profile.default,
+    profile: ProfileOption = Profile.default,
 ) -> None:
     """Train and evaluate what a suite still needs, and print its leaderboard."""
     from noisebench.pipeline.launch import launch
@@ -48,7 +42,7 @@ def run(
         from noisebench.cli.plan import plan
 
         # Snakemake's own dry run stops short of the runs, which a job of the workflow lists.
-        plan(suite, out, method, device, devices)
+        plan(suite, out, method, device, devices, profile)
         return
     given = {"suite": suite, "out": str(out), "methods": method, "device": device}
     counts = {"devices": devices, "threads": threads, "runs_per_gpu": runs_per_gpu}
