@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from noisebench.results.aggregate import write_benchmark
+from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.runs import RunFolder
-from noisebench.results.scores import FIGURES, SCORES, score_predictions
+from noisebench.results.scores import SCORES, score_predictions
 from noisebench.results.stores import write_table
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from tests import synthetic
@@ -57,7 +58,7 @@ def build_store(folder: Path, runs: int) -> None:
     generator = np.random.default_rng(0)
     for trial in benchmark.trials:
         run, scores = RunFolder(folder, trial.run_id), template
-        for name in FIGURES:
+        for name in STORED_METRICS:
             varied = template[name].to_numpy() * generator.uniform(0.97, 1, len(template))
             scores = scores.set_column(SCORES.get_field_index(name), name, [varied])
         write_table(run.scores_file(trial.eval_id), scores)

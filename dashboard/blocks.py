@@ -33,11 +33,10 @@ class Figure:
 
 @dataclass(frozen=True)
 class Listing:
-    """A table, with what the page adds to the rows that name a method."""
+    """A table, with the colours of its methods."""
 
     table: Table
     colours: Mapping[str, str] = field(default_factory=dict)  # by label
-    published: frozenset[str] = frozenset()  # settings
     folded: bool = False
 
 

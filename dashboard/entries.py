@@ -4,7 +4,8 @@ import pandas as pd
 
 from dashboard.blocks import Blocks, Listing
 from dashboard.selection import Selection
-from noisebench.reporting.rendering import Column, Table
+from noisebench.reporting.columns import text
+from noisebench.reporting.rendering import Table
 from noisebench.submissions.entries import ENTRY_FILE, Entry, read_entry
 
 
@@ -50,5 +51,5 @@ def _entries(selection: Selection) -> list[Entry]:
 def _listing(selection: Selection, name: str, title: str, rows: list[dict[str, str]]) -> Blocks:
     if rows:
         data = pd.DataFrame(rows)
-        shown = [Column(header, list(data[header]), figure=False) for header in data.columns]
+        shown = [text(header, data[header]) for header in data.columns]
         yield Listing(Table(selection.results.title, name, title, shown, data))

@@ -10,8 +10,8 @@ from dashboard import markup
 from dashboard.blocks import Block, Figure, Listing, Note
 from dashboard.charts.parts import to_spec
 from dashboard.content import PAGES, Page
-from dashboard.downloads import DOWNLOADS, file_stem
 from dashboard.library import Library, stamp
+from dashboard.markup import DOWNLOADS, file_stem
 from dashboard.widgets import Widgets
 from noisebench import locations
 from noisebench.errors import UserError
@@ -95,13 +95,13 @@ def _show_listing(listing: Listing) -> None:
     table = listing.table
     with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
         st.html(markup.macros.title(table.title), width="stretch")
-        for download in DOWNLOADS:
-            name = f"{file_stem(table.benchmark)}_{file_stem(table.name)}.{download.suffix}"
+        for suffix, (title, mime, write) in DOWNLOADS.items():
+            name = f"{file_stem(table.benchmark)}_{file_stem(table.name)}.{suffix}"
             st.download_button(
-                download.title,
-                partial(download.write, [table]),
+                title,
+                partial(write, [table]),
                 file_name=name,
-                mime=download.mime,
+                mime=mime,
                 key=name,
                 on_click="ignore",
                 type="tertiary",

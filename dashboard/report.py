@@ -12,8 +12,8 @@ from dashboard import markup
 from dashboard.blocks import Block, Controls, Figure, Heading, Listing
 from dashboard.charts.parts import to_spec
 from dashboard.content import PAGES, BenchmarkPage, papers
-from dashboard.downloads import DOWNLOADS, file_stem
 from dashboard.library import Library
+from dashboard.markup import DOWNLOADS, file_stem
 from dashboard.selection import Selection
 from noisebench import locations
 from noisebench.errors import UserError
@@ -105,9 +105,8 @@ def _write_blocks(blocks: Iterable[Block], folder: Path) -> list[Markup]:
 
 
 def _write_table(table: Table, folder: Path) -> None:
-    for download in DOWNLOADS:
-        path = folder / "tables" / f"{file_stem(table.name)}.{download.suffix}"
-        write_text(path, download.write([table]))
+    for suffix, (*_, write) in DOWNLOADS.items():
+        write_text(folder / "tables" / f"{file_stem(table.name)}.{suffix}", write([table]))
 
 
 def _write_svg(figure: Figure, folder: Path) -> str:

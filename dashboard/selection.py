@@ -8,11 +8,14 @@ import pandas as pd
 from dashboard.blocks import Controls, Heading, Listing, as_is
 from dashboard.library import Library
 from dashboard.palette import Palette
-from noisebench.reporting.rendering import Table
+from noisebench.reporting.rendering import Cell, Table
 from noisebench.reporting.tables import overlap_notes, view_title
 from noisebench.results.leaderboard import available_metrics, labels_of
-from noisebench.results.summaries import METRICS, View, is_adaptation
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import View, is_adaptation
 from noisebench.suite.specs import BASELINE
+
+PUBLISHED = {"published": "some or all of its runs come from an accepted entry, not your folder."}
 
 
 class Selection:
@@ -65,16 +68,22 @@ class Selection:
         return pd.Series(names, rows.index, str)
 
     def listing(self, table: Table, folded: bool = False) -> Listing:
-        kept = table.lines["label"].isin(self.labels)
-        columns = [
-            replace(
-                column, cells=[cell for cell, keep in zip(column.cells, kept, strict=True) if keep]
-            )
-            for column in table.columns
+        """Keep the lines of the chosen methods, and mark those that were published."""
+        kept = table.lines["label"].isin(self.labels).to_numpy().nonzero()[0]
+        published = table.lines["setting"].isin(self.published).to_numpy()
+
+        def marked(cell: Cell, line: int) -> Cell:
+            has_mark = cell.style == "method" and published[line]
+            return replace(cell, marks=(*cell.marks, *PUBLISHED)) if has_mark else cell
+
+        shown = [
+            replace(each, cells=[marked(each.cells[line], line) for line in kept])
+            for each in table.columns
         ]
         data = table.data[table.data["label"].isin(self.labels)]
-        table = replace(table, columns=columns, data=data)
-        return Listing(table, self.palette.colours, self.published, folded)
+        marks = table.marks | (PUBLISHED if published[kept].any() else {})
+        table = replace(table, columns=shown, data=data, marks=marks)
+        return Listing(table, self.palette.colours, folded)
 
     def heading(self) -> Heading:
         benchmark = self.benchmark
@@ -97,7 +106,3 @@ class Selection:
 
 def _titles(metrics: Iterable[str]) -> dict[str, str]:
     return {name: METRICS[name].title for name in metrics}
-
-
-def direction(metric: str) -> str:
-    return "higher is better" if METRICS[metric].higher_is_better else "lower is better"

@@ -150,7 +150,7 @@ def make_benchmark(
 
 
 def make_logits(entry, seed, condition, checkpoint="best", batching="alone"):
-    """An image is about as hard for every method, and a seed about as lucky."""
+    """An image is about as hard for every method, and so is a seed."""
 
     def noise(*stream):
         generator = np.random.default_rng(derive_seed(condition.key, *stream))

@@ -1,5 +1,7 @@
 """Charts with a line for each method."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -7,107 +9,84 @@ from dashboard.charts import parts
 from dashboard.palette import Palette
 
 ROW = alt.Step(26)
+_BAND = ("value", "sd", "low", "high")
+
+
+def _x(column: str, title: str | None, **options: Any) -> alt.X:
+    axis = alt.Axis(title=title, format="~f", tickCount=5, grid=True)
+    return alt.X(f"{column}:Q", scale=alt.Scale(zero=False, padding=20), axis=axis, **options)
+
+
+def _error_bars(
+    chart: alt.Chart, title: str | None, style: dict[str, Any], tooltip: list[alt.Tooltip]
+) -> list[alt.Chart]:
+    """Draw a point at `value`, on a bar from `low` to `high`."""
+    bars = chart.mark_rule(strokeWidth=2).encode(
+        _x("low", title), x2="high:Q", color=style["color"]
+    )
+    points = chart.mark_point(filled=True, size=90, opacity=1)
+    return [bars, points.encode(_x("value", title), tooltip=tooltip, **style)]
 
 
 def forest(rows: pd.DataFrame, title: str, palette: Palette) -> alt.TopLevelMixin:
-    """Each row's `difference`, with its interval from `low` to `high`."""
-    rows = rows.assign(verdict=rows["verdict"].fillna("none").astype(str))
-    chart = parts.source(rows, "name", "label", "difference", "low", "high", "verdict")
-    chart = chart.encode(y=parts.names_down(rows))
+    """Draw each row's `difference`, with its interval from `low` to `high`."""
+    rows = rows.assign(value=rows["difference"], verdict=rows["verdict"].fillna("none").astype(str))
+    chart = parts.source(rows, "name", "label", "value", "low", "high", "verdict")
+    tooltip = parts.tips(name="Method", verdict="Verdict")
+    tooltip += parts.number_tips(value="Difference", low="From", high="To")
     style = parts.by_label(rows, palette, legend=None)
-    axis = alt.Axis(title=title, format="~f", tickCount=6, grid=True)
-    intervals = chart.mark_rule(strokeWidth=2).encode(
-        x=alt.X("low:Q", axis=axis), x2="high:Q", color=style["color"]
-    )
-    points = chart.mark_point(filled=True, size=90, opacity=1).encode(
-        x=alt.X("difference:Q", axis=axis),
-        tooltip=parts.tips(name="Method", verdict="Verdict")
-        + parts.figure_tips(difference="Difference", low="From", high="To"),
-        **style,
-    )
     zero = parts.source(pd.DataFrame({"zero": [0]}), "zero").mark_rule(color=parts.GUIDE)
-    layers = alt.layer(zero.encode(x=alt.X("zero:Q", axis=axis)), intervals, points)
+    bars = _error_bars(chart.encode(y=parts.names_down(rows)), title, style, tooltip)
+    layers = alt.layer(zero.encode(_x("zero", title)), *bars)
     return layers.properties(width=parts.WIDTH - 160, height=ROW)
 
 
 def dots(
-    rows: pd.DataFrame, figure: str, title: str, panel: str, palette: Palette
+    rows: pd.DataFrame, column: str, title: str, panel: str, palette: Palette
 ) -> alt.TopLevelMixin:
-    """Each row's `figure` and its deviation, in a panel for each value of the column `panel`."""
-    rows = parts.with_band(rows, figure)
-    chart = parts.source(rows, "name", "label", panel, "value", "sd", "low", "high")
-    chart = chart.encode(y=parts.names_down(rows))
-    style = parts.by_label(rows, palette, legend=None)
-    scale, axis = alt.Scale(zero=False, padding=10), alt.Axis(title=title, tickCount=4, grid=True)
-    bars = chart.mark_rule(strokeWidth=2).encode(
-        x=alt.X("low:Q", scale=scale, axis=axis), x2="high:Q", color=style["color"]
-    )
-    points = chart.mark_point(filled=True, size=80, opacity=1).encode(
-        x=alt.X("value:Q", scale=scale, axis=axis),
-        tooltip=parts.tips(name="Method") + parts.figure_tips(value=title, sd="Deviation"),
-        **style,
-    )
-    panels = alt.Facet(
-        f"{panel}:N", title=None, sort=parts.in_order(rows[panel]), header=parts.HEADER
-    )
-    layers = alt.layer(bars, points).properties(width=230, height=ROW)
-    return layers.facet(panels, columns=4, spacing=parts.GAP).resolve_scale(x="independent")
+    """Draw each row's `column` and its deviation, in a panel for each value of `panel`."""
+    rows = parts.with_band(rows, column)
+    chart = parts.source(rows, "name", "label", panel, *_BAND).encode(y=parts.names_down(rows))
+    tooltip = parts.tips(name="Method") + parts.number_tips(value=title, sd="Deviation")
+    bars = _error_bars(chart, title, parts.by_label(rows, palette, legend=None), tooltip)
+    layers = alt.layer(*bars).properties(width=230, height=ROW)
+    return parts.panels(layers, rows, panel, 4).resolve_scale(x="independent")
 
 
 def side_by_side(
-    rows: pd.DataFrame, figures: dict[str, str], title: str, palette: Palette
+    rows: pd.DataFrame, ways: dict[str, str], title: str, palette: Palette
 ) -> alt.TopLevelMixin:
-    """A panel a row, with a line for each of `figures` (column, name) and a rule at `baseline`."""
-    long = pd.concat(
-        parts.with_band(rows, figure).assign(way=name) for figure, name in figures.items()
-    )
-    chart = parts.source(long, "name", "label", "way", "value", "sd", "low", "high", "baseline")
-    style = parts.by_label(long, palette, legend=None)
-    scale, axis = alt.Scale(zero=False, padding=24), alt.Axis(title=title, tickCount=5, grid=True)
-    placed = chart.encode(
-        x=alt.X("value:Q", scale=scale, axis=axis), y=parts.names_down(long, "way")
-    )
+    """Draw a panel a row, with a line for each of `ways` and a rule at `baseline`."""
+    long = pd.concat(parts.with_band(rows, each).assign(way=name) for each, name in ways.items())
+    chart = parts.source(long, "name", "label", "way", "baseline", *_BAND)
+    placed = chart.encode(y=parts.names_down(long, "way"))
+    tooltip = parts.tips(way="Scored")
+    tooltip += parts.number_tips(value=title, sd="Deviation", baseline="Baseline")
     layers = alt.layer(
         chart.mark_rule(color=parts.GUIDE, strokeDash=[5, 4]).encode(
-            x=alt.X("baseline:Q", scale=scale, axis=axis, aggregate="min")
+            _x("baseline", title, aggregate="min")
         ),
-        placed.mark_rule(strokeWidth=2).encode(
-            x=alt.X("low:Q", scale=scale, axis=axis), x2="high:Q", color=style["color"]
-        ),
-        placed.mark_point(filled=True, size=110, opacity=1).encode(
-            tooltip=parts.tips(way="Scored")
-            + parts.figure_tips(value=title, sd="Deviation", baseline="Baseline"),
-            **style,
-        ),
+        *_error_bars(placed, title, parts.by_label(long, palette, legend=None), tooltip),
         placed.mark_text(dy=-14, color=parts.GUIDE, fontSize=12).encode(
-            text=alt.Text("value:Q", format=".3f")
+            _x("value", title), text=alt.Text("value:Q", format=".3f")
         ),
-    ).properties(width=460, height=alt.Step(42))
-    panels = alt.Facet("name:N", title=None, sort=parts.in_order(rows["name"]), header=parts.HEADER)
-    return layers.facet(panels, columns=2, spacing=parts.GAP)
+    )
+    return parts.panels(layers.properties(width=460, height=alt.Step(42)), rows, "name", 2)
 
 
 def reported_and_measured(rows: pd.DataFrame) -> alt.TopLevelMixin:
-    """`rows` are those of `reported.compare`. A panel for each of the paper's columns."""
+    """Draw the rows of `reproduction.compare`, in a panel for each of the paper's columns."""
     kinds = ["reported", "measured"]
     long = pd.concat(parts.with_band(rows, kind).assign(kind=kind) for kind in kinds)
-    chart = parts.source(long, "row", "column", "kind", "value", "sd", "low", "high")
+    chart = parts.source(long, "row", "column", "kind", *_BAND)
     legend = alt.Legend(title=None, orient="top")
     colours = alt.Scale(domain=kinds, range=[parts.GUIDE, parts.BETTER])
-    scale, axis = alt.Scale(zero=False, padding=10), alt.Axis(title=None, tickCount=4, grid=True)
-    chart = chart.encode(
-        y=parts.names_down(long, "row"), color=alt.Color("kind:N", scale=colours, legend=legend)
-    )
-    bars = chart.mark_rule().encode(x=alt.X("low:Q", scale=scale, axis=axis), x2="high:Q")
-    points = chart.mark_point(filled=True, size=80, opacity=0.9).encode(
-        x=alt.X("value:Q", scale=scale, axis=axis),
-        shape=alt.Shape(
-            "kind:N", scale=alt.Scale(domain=kinds, range=["diamond", "circle"]), legend=legend
-        ),
-        tooltip=parts.tips(row="Row", kind="Figure") + parts.figure_tips(value="Value"),
-    )
-    panels = alt.Facet(
-        "column:N", title=None, sort=parts.in_order(rows["column"]), header=parts.HEADER
-    )
-    layers = alt.layer(bars, points).properties(width=210, height=ROW)
-    return layers.facet(panels, columns=4, spacing=parts.GAP).resolve_scale(x="independent")
+    shapes = alt.Scale(domain=kinds, range=["diamond", "circle"])
+    style = {
+        "color": alt.Color("kind:N", scale=colours, legend=legend),
+        "shape": alt.Shape("kind:N", scale=shapes, legend=legend),
+    }
+    tooltip = parts.tips(row="Row", kind="Source") + parts.number_tips(value="Value")
+    bars = _error_bars(chart.encode(y=parts.names_down(long, "row")), None, style, tooltip)
+    layers = alt.layer(*bars).properties(width=210, height=ROW)
+    return parts.panels(layers, rows, "column", 4).resolve_scale(x="independent")

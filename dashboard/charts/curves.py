@@ -31,14 +31,14 @@ def ordered(title: str, order: Sequence[str]) -> alt.X:
 def curves(
     rows: pd.DataFrame,
     x: alt.X,
-    figure: str,
+    column: str,
     title: str,
     palette: Palette,
     baseline: pd.DataFrame | None = None,
 ) -> alt.TopLevelMixin:
-    """`figure` against the column `x`: a line for each `series`, in a band of one deviation.
+    """`column` against the column `x`: a line for each `series`, in a band of one deviation.
     A row's `tag`, if any, is written beside it, and the row `baseline` is drawn across."""
-    rows = parts.with_band(rows, figure)
+    rows = parts.with_band(rows, column)
     chart = parts.source(rows, "name", "label", "series", "x", "value", "sd", "low", "high")
     style = parts.by_label(rows, palette)
     chart = chart.encode(x=x, color=style["color"], detail="series:N")
@@ -54,7 +54,7 @@ def curves(
         chart.mark_point(filled=True, size=70, opacity=1).encode(
             y=y("value"),
             shape=style["shape"],
-            tooltip=parts.tips(name="Method") + parts.figure_tips(value=title, sd="Deviation"),
+            tooltip=parts.tips(name="Method") + parts.number_tips(value=title, sd="Deviation"),
         ),
     ]
     if "tag" in rows and rows["tag"].notna().any():
@@ -62,7 +62,7 @@ def curves(
         text = tags.mark_text(align="left", dx=9, color=parts.GUIDE, fontSize=12, limit=160)
         layers.append(text.encode(x=x, y=y("value"), text="tag:N"))
     if baseline is not None and len(baseline):
-        level = parts.source(parts.with_band(baseline, figure), "value", "low", "high")
+        level = parts.source(parts.with_band(baseline, column), "value", "low", "high")
         layers[:0] = [
             level.mark_rect(color=parts.GUIDE, opacity=0.16).encode(y=y("low"), y2="high:Q"),
             level.mark_rule(color=parts.GUIDE, strokeDash=[5, 4]).encode(y=y("value")),
@@ -82,27 +82,27 @@ def scatter(
             x=alt.X(f"{x[0]}:Q", title=x[1], scale=scale, axis=alt.Axis(tickCount=6)),
             y=alt.Y(f"{y[0]}:Q", title=y[1], scale=scale),
             size=alt.condition("datum.chosen", alt.value(150), alt.value(45)),
-            tooltip=parts.tips(name="Method") + parts.figure_tips(**dict([y, x])),
+            tooltip=parts.tips(name="Method") + parts.number_tips(**dict([y, x])),
             **parts.by_label(rows, palette, parts.BELOW),
         )
         .properties(width=parts.WIDTH, height=HEIGHT)
     )
 
 
-def training(rows: pd.DataFrame, figure: str, title: str, palette: Palette) -> alt.TopLevelMixin:
-    """`figure` against `step`, with a line for each `name` and `phase`."""
-    rows = rows.dropna(subset=figure)
+def training(rows: pd.DataFrame, column: str, title: str, palette: Palette) -> alt.TopLevelMixin:
+    """`column` against `step`, with a line for each `name` and `phase`."""
+    rows = rows.dropna(subset=column)
     style = parts.by_label(rows, palette, parts.BELOW)
-    chart = parts.source(rows, "name", "label", "phase", "step", figure).encode(
+    chart = parts.source(rows, "name", "label", "phase", "step", column).encode(
         x=alt.X("step:Q", title="Step", axis=alt.Axis(tickCount=6)),
-        y=alt.Y(f"{figure}:Q", title=title, scale=alt.Scale(zero=False)),
+        y=alt.Y(f"{column}:Q", title=title, scale=alt.Scale(zero=False)),
         color=style["color"],
         detail=["name:N", "phase:N"],
     )
     points = chart.mark_point(filled=True, size=35, opacity=1).encode(
         shape=style["shape"],
         tooltip=parts.tips(name="Method", phase="Phase", step="Step")
-        + parts.figure_tips(**{figure: title}),
+        + parts.number_tips(**{column: title}),
     )
     layers = alt.layer(chart.mark_line(strokeWidth=1.5), points)
     return layers.properties(width=parts.WIDTH, height=HEIGHT)
@@ -140,8 +140,7 @@ def reliability(bins: pd.DataFrame, palette: Palette) -> alt.TopLevelMixin:
                 "share:Q", scale=alt.Scale(domain=[0, 0.2], range=[8, 70], clamp=True), legend=None
             ),
             tooltip=parts.tips(images="Predictions")
-            + parts.figure_tips(confidence="Confidence", accuracy="Accuracy"),
+            + parts.number_tips(confidence="Confidence", accuracy="Accuracy"),
         ),
     ).properties(width=205, height=185)
-    panels = alt.Facet("name:N", title=None, sort=parts.in_order(bins["name"]), header=parts.HEADER)
-    return layers.facet(panels, columns=5, spacing=parts.GAP)
+    return parts.panels(layers, bins, "name", 5)

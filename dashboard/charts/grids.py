@@ -16,14 +16,14 @@ def difference_map(
     reach = next(each for each in (sizes[~cells["collapsed"]].max(), sizes.max(), 1) if each > 0)
     ends = [parts.WORSE, parts.LEVEL, parts.BETTER][:: 1 if higher_is_better else -1]
     scale = alt.Scale(domain=[-reach, 0, reach], range=ends, clamp=True, interpolate="lab")
-    tooltip = parts.figure_tips(difference=title, low="95% from", high="95% to")
+    tooltip = parts.number_tips(difference=title, low="95% from", high="95% to")
     return _grid(cells, across, "name", "difference", "+.3f", scale, title, tooltip)
 
 
 def accuracy_map(cells: pd.DataFrame) -> alt.TopLevelMixin:
     """`accuracy` by `name` and `class_name`. Many classes go down the page."""
     scale = alt.Scale(domain=[0, 1], range=[parts.LEVEL, parts.BETTER], interpolate="lab")
-    tooltip = parts.figure_tips(accuracy="Accuracy", accuracy_sd="Deviation")
+    tooltip = parts.number_tips(accuracy="Accuracy", accuracy_sd="Deviation")
     across, down = ("class_name", "name")[:: 1 if cells["class_name"].nunique() <= 16 else -1]
     return _grid(cells, across, down, "accuracy", ".3f", scale, "Accuracy", tooltip)
 
@@ -32,7 +32,7 @@ def _grid(
     cells: pd.DataFrame,
     across: str,
     down: str,
-    figure: str,
+    column: str,
     spec: str,
     scale: alt.Scale,
     title: str,
@@ -49,7 +49,7 @@ def _grid(
         domain=False,
         labelOverlap=False,
     )
-    chart = parts.source(cells.dropna(subset=figure), across, down, *fields).encode(
+    chart = parts.source(cells.dropna(subset=column), across, down, *fields).encode(
         x=alt.X(
             f"{across}:N",
             title=None,
@@ -61,9 +61,9 @@ def _grid(
     )
     legend = alt.Legend(title=title, format=spec, gradientLength=110)
     tiles = chart.mark_rect(stroke="#ffffff", strokeWidth=1).encode(
-        color=alt.Color(f"{figure}:Q", scale=scale, legend=legend)
+        color=alt.Color(f"{column}:Q", scale=scale, legend=legend)
     )
     text = chart.mark_text(color="#14181d", fontSize=11).encode(
-        text=alt.Text(f"{figure}:Q", format=spec)
+        text=alt.Text(f"{column}:Q", format=spec)
     )
     return alt.layer(tiles, text).properties(width=alt.Step(58), height=alt.Step(28))

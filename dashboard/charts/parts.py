@@ -16,7 +16,6 @@ alt.utils.schemapi.disable_debug_mode()
 GUIDE = "#8a919c"  # legible on white and on black
 WIDTH = 560  # in a report. The dashboard stretches a chart to its column.
 LABEL_LIMIT = 320
-GAP = 36  # between panels
 HEADER = alt.Header(
     labelFontSize=13, labelFontWeight="bold", labelPadding=6, labelBaseline="bottom"
 )
@@ -38,9 +37,9 @@ def in_order(names: pd.Series) -> list[str]:
     return list(dict.fromkeys(map(printable, names)))
 
 
-def with_band(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
+def with_band(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     """`value`, with `low` and `high` one standard deviation either side."""
-    value, sd = rows[figure], rows[f"{figure}_sd"]
+    value, sd = rows[column], rows[f"{column}_sd"]
     return rows.assign(value=value, sd=sd, low=value - sd, high=value + sd)
 
 
@@ -71,11 +70,16 @@ def names_down(rows: pd.DataFrame, field: str = "name") -> alt.Y:
     return alt.Y(f"{field}:N", title=None, scale=alt.Scale(domain=in_order(rows[field])), axis=axis)
 
 
+def panels(layers: Any, rows: pd.DataFrame, field: str, columns: int) -> alt.FacetChart:
+    facet = alt.Facet(f"{field}:N", title=None, sort=in_order(rows[field]), header=HEADER)
+    return layers.facet(facet, columns=columns, spacing=36)
+
+
 def tips(**titles: str) -> list[alt.Tooltip]:
     return [alt.Tooltip(f"{field}:N", title=title) for field, title in titles.items()]
 
 
-def figure_tips(**titles: str) -> list[alt.Tooltip]:
+def number_tips(**titles: str) -> list[alt.Tooltip]:
     return [
         alt.Tooltip(f"{field}:Q", title=title, format=".4~f") for field, title in titles.items()
     ]

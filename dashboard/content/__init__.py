@@ -29,7 +29,7 @@ class BenchmarkPage:
     blocks: Callable[[Selection], Blocks]
     lack: Callable[[Leaderboard], Note | None] = lambda board: None
     ranks: bool = True  # the ranking metric and the baseline matter
-    needs_figures: bool = True
+    needs_results: bool = True
 
     def build(self, library: Library, ask: Controls) -> Blocks:
         if library.benchmarks:
@@ -48,8 +48,8 @@ class BenchmarkPage:
         lack = self.lack(library.board(title))
         selection = Selection(library, title, ask, self.ranks and not lack)
         yield selection.heading()
-        if self.needs_figures and "ok" not in selection.statuses:
-            yield Note("No run has finished with figures yet. The Runs page says where each is.")
+        if self.needs_results and "ok" not in selection.statuses:
+            yield Note("No run has finished with results yet. The Runs page says where each is.")
         elif lack:
             if suited:
                 yield Note(f"To fill this page, pick another benchmark: {', '.join(suited)}.")
@@ -105,7 +105,7 @@ PAGES: tuple[Page, ...] = (
         "What does each method do to a feature map?",
         methods.blocks,
         ranks=False,
-        needs_figures=False,
+        needs_results=False,
     ),
     LibraryPage("Papers", "What do the papers report, and what was measured here?", papers.blocks),
     BenchmarkPage(
@@ -113,6 +113,6 @@ PAGES: tuple[Page, ...] = (
         "How did training go, on what, and what failed?",
         runs.blocks,
         ranks=False,
-        needs_figures=False,
+        needs_results=False,
     ),
 )

@@ -7,7 +7,8 @@ from dashboard.charts import comparisons, grids
 from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS, View, is_adaptation
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import View, is_adaptation
 
 
 def lack(board: Leaderboard) -> Note | None:

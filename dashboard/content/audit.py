@@ -5,7 +5,7 @@ from dashboard.charts import comparisons
 from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS
+from noisebench.results.metrics import METRICS
 
 WAYS = {"alone": "Alone (ranked)", "shuffled": "Shuffled", "class_sorted": "Class-sorted"}
 

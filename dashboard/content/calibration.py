@@ -7,8 +7,8 @@ from dashboard.charts import curves
 from dashboard.selection import Selection
 from noisebench.reporting import columns, tables
 from noisebench.results import summaries
-from noisebench.results.metrics import BINS
-from noisebench.results.summaries import METRICS, TEST, View
+from noisebench.results.metrics import BINS, METRICS
+from noisebench.results.summaries import TEST, View
 
 CONFIDENCES = {"raw": "raw", "scaled": "after temperature scaling"}
 
@@ -18,11 +18,11 @@ def blocks(selection: Selection) -> Blocks:
     offered = CONFIDENCES if selection.board.selects else {"raw": "raw"}
     scaled = ask.one("confidence", "Confidence", offered) == "scaled"
     if shifts := summaries.scored_views(selection.benchmark)[1:]:
-        shifts.sort(key=lambda view: view.origin == "clean")
+        shifts.sort(key=lambda view: not view.kind.is_series)
         views.append(selection.view(shifts, "shift", "Shift"))
     for view in views:
         at = view
-        if view.origin != "clean":
+        if view.kind.is_series:
             conditions = summaries.conditions_in(selection.benchmark, view)
             levels = as_is(sorted({each.severity for each in conditions}))
             if (severity := ask.one("severity", "Severity", {ALL: "all"} | levels)) != ALL:

@@ -1,4 +1,4 @@
-"""Each corruption against the baseline, and how figures fall with severity."""
+"""Each corruption against the baseline, and how metrics change with severity."""
 
 from dataclasses import replace
 
@@ -6,14 +6,15 @@ import pandas as pd
 
 from dashboard.blocks import ALL, Blocks, Figure, Note, as_is
 from dashboard.charts import curves, grids
-from dashboard.selection import Selection, direction
+from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS, View, conditions_in, scored_views
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import View, conditions_in, scored_views
 
 
 def _corrupted(board: Leaderboard) -> list[View]:
-    return [view for view in scored_views(board.benchmark) if view.origin != "clean"]
+    return [view for view in scored_views(board.benchmark) if view.kind.is_series]
 
 
 def lack(board: Leaderboard) -> Note | None:
@@ -57,7 +58,7 @@ def _heat_map(selection: Selection, view: View, names: list[str], metric: str) -
         "corruptions",
         f"{about.title} against {board.against}, {severity}",
         grids.difference_map(cells, "corruption", f"Δ {about.title}", about.higher_is_better),
-        "The method less the baseline, paired by seed. Blue is better and orange is worse. One "
+        "The method minus the baseline, paired by seed. Blue is better and orange is worse. One "
         "cell is no verdict: point at it for its interval, and see the table for the mean's.",
     )
 
@@ -75,6 +76,6 @@ def _severity_curves(
     return Figure(
         "severity",
         f"{title} by severity, {which}",
-        curves.curves(rows, x, metric, f"{title} ({direction(metric)})", selection.palette),
+        curves.curves(rows, x, metric, f"{title} ({METRICS[metric].direction})", selection.palette),
         "Each method at its leaderboard setting. Bands are one standard deviation over seeds.",
     )

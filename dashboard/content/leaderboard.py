@@ -5,9 +5,10 @@ from dataclasses import replace
 from dashboard import entries
 from dashboard.blocks import Blocks, Figure
 from dashboard.charts.comparisons import forest
-from dashboard.selection import Selection, direction
+from dashboard.selection import Selection
 from noisebench.reporting import columns, tables
-from noisebench.results.summaries import METRICS, TEST, View, scored_views
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import TEST, View, scored_views
 
 INTERVALS = {"seeds": "over seeds", "images": "over seeds and test images"}
 
@@ -18,7 +19,7 @@ def blocks(selection: Selection) -> Blocks:
     ranking = tables.ranking_table(board, view)
     metrics = list(dict.fromkeys([board.metric_for(view), selection.score]))
     if view == TEST and board.baselines:
-        # A terminal has no room for the verdict beside the figures. A page has.
+        # A terminal has no room for the verdict beside the metrics. A page has.
         ranking = replace(
             ranking,
             title=f"{ranking.title}, against {board.against}",
@@ -50,5 +51,5 @@ def _differences(selection: Selection, view: View, metric: str) -> Figure:
     if rows["collapsed"].any() and not rows["collapsed"].all():
         rows = rows[~rows["collapsed"]]
         caption += " Collapsed methods are in the tables only."
-    chart = forest(rows, f"Δ {title} ({direction(metric)})", selection.palette)
+    chart = forest(rows, f"Δ {title} ({METRICS[metric].direction})", selection.palette)
     return Figure(f"differences_{metric}", f"{title} against {board.against}", chart, caption)

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from dashboard.blocks import Blocks, Card, Note
 from dashboard.selection import Selection
-from noisebench.results.portraits import Portrait, read_portraits, subject_of
+from noisebench.results.previews import Preview, preview_key, read_previews
 from noisebench.suite.specs import Options, Trial
 
 ACTIVATIONS = ("#10203a", "#3f90da", "#fff6d0")
@@ -19,10 +19,10 @@ CHANGES = ("#542788", "#f4f4f2", "#b35806")
 
 def blocks(selection: Selection) -> Blocks:
     benchmark = selection.benchmark
-    portraits = {
-        subject: portrait
+    previews = {
+        key: preview
         for folder in selection.results.folders
-        for subject, portrait in read_portraits(folder).items()
+        for key, preview in read_previews(folder).items()
     }
     trials: dict[str, list[Trial]] = {}
     for trial in benchmark.trials:
@@ -34,12 +34,12 @@ def blocks(selection: Selection) -> Blocks:
         "is more and purple is less."
     )
     yield [
-        _card(selection, each, portraits.get(subject_of(benchmark, each[0])))
+        _card(selection, each, previews.get(preview_key(benchmark, each[0])))
         for each in trials.values()
     ]
 
 
-def _card(selection: Selection, trials: list[Trial], portrait: Portrait | None) -> Card:
+def _card(selection: Selection, trials: list[Trial], preview: Preview | None) -> Card:
     first = trials[0]
     method = selection.benchmark.methods[first.method]
     facts = {
@@ -52,16 +52,16 @@ def _card(selection: Selection, trials: list[Trial], portrait: Portrait | None) 
         facts["Strengths run"] = ", ".join(f"{each:g}" for each in strengths)
         facts["Stages run"] = ", ".join(dict.fromkeys(trial.stage for trial in trials))
     pictures = {}
-    if portrait is None:
+    if preview is None:
         facts["Picture"] = "none is stored"
     else:
         if first.stage:
-            facts["Pictured at"] = f"strength {portrait.strength:.2g}"
-        top = 1.25 * portrait.clean.max()
-        change = portrait.noisy - portrait.clean
+            facts["Pictured at"] = f"strength {preview.strength:.2g}"
+        top = 1.25 * preview.clean.max()
+        change = preview.noisy - preview.clean
         pictures = {
-            "before": _pictures(portrait.clean / top, ACTIVATIONS),
-            "after": _pictures(portrait.noisy / top, ACTIVATIONS),
+            "before": _pictures(preview.clean / top, ACTIVATIONS),
+            "after": _pictures(preview.noisy / top, ACTIVATIONS),
             "change": _pictures(0.5 + change / top, CHANGES),
         }
     facts = {name: fact for name, fact in facts.items() if fact}

@@ -31,7 +31,7 @@ def blocks(library: Library, ask: Controls) -> Blocks:
     suite = ask.one("suite", "Suite", names, next(iter(measured), ""))
     if suite not in measured:
         yield Note(
-            "These are the paper's figures alone. To see what measuring them would take:",
+            "These are the paper's results alone. To see what measuring them would take:",
             f"noisebench plan {suite}",
         )
     yield from table_blocks(library, by_suite[suite])

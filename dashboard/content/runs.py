@@ -8,8 +8,8 @@ from dashboard import entries
 from dashboard.blocks import Blocks, Figure, Listing, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection
-from noisebench.reporting import tables
-from noisebench.reporting.rendering import Column, Table
+from noisebench.reporting import columns, tables
+from noisebench.reporting.rendering import Table
 from noisebench.results import stores
 
 CURVES = {
@@ -22,7 +22,6 @@ CURVES = {
 PROVENANCE = {
     "run_id": "Run",
     "status": "Status",
-    "seconds": "Seconds",
     "finished": "Finished (UTC)",
     "device": "Device",
     "processes": "Processes",
@@ -89,26 +88,13 @@ def _provenance(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
         return
     data = pd.DataFrame([each.model_dump() for each in records.values()], list(records))
     data["versions"] = [", ".join(map(" ".join, each.items())) for each in data["versions"]]
-    data = rows[["label", "description", "run_id", "status"]].join(data, how="inner")
-    cells = data.assign(
-        seconds=data["seconds"].map("{:,.1f}".format),
-        finished=data["finished"].str[:16].str.replace("T", " "),
-    )
-    shown = [
-        Column(
-            header, list(map(str, cells[name])), figure=name in ("seconds", "processes", "threads")
-        )
-        for name, header in ({"label": "Method", "description": "Setting"} | PROVENANCE).items()
-    ]
-    notes = [
-        f"{title}: {value}"
-        for name, title in {
-            "versions": "Versions",
-            "commit": "Commit",
-            "image": "Container",
-        }.items()
-        for value in data[name].dropna().unique()
-    ]
+    data = rows[["algorithm", "label", "description", "run_id", "status"]].join(data, how="inner")
+    cells = data.assign(finished=data["finished"].str[:16].str.replace("T", " "))
+    shown = columns.names(selection.board, data, settings=True)
+    shown += [columns.text(header, cells[name]) for name, header in PROVENANCE.items()]
+    shown.append(columns.plain(data, "seconds", "Seconds", ",.1f"))
+    titles = {"versions": "Versions", "commit": "Commit", "image": "Container"}
+    notes = [f"{titles[name]}: {each}" for name in titles for each in data[name].dropna().unique()]
     data = data.reset_index(names="setting")
     title = f"provenance of the runs of seed {seed}"
     yield selection.listing(Table(selection.results.title, "provenance", title, shown, data, notes))
@@ -125,5 +111,5 @@ def _recipe(selection: Selection) -> Table:
     for name, value in benchmark.recipe.model_dump(mode="json").items():
         facts[name] = value if isinstance(value, str) else json.dumps(value)
     data = pd.DataFrame({"key": list(facts), "value": list(facts.values())})
-    shown = [Column(name.capitalize(), list(data[name]), figure=False) for name in data.columns]
+    shown = [columns.text(name.capitalize(), data[name]) for name in data.columns]
     return Table(selection.results.title, "recipe", "data and recipe", shown, data)

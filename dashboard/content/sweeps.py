@@ -4,10 +4,11 @@ import pandas as pd
 
 from dashboard.blocks import Blocks, Figure, Note, as_is
 from dashboard.charts import curves
-from dashboard.selection import Selection, direction
+from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS, has_mce, scored_views
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import has_mce, scored_views
 
 AXES = {"strength": "Strength", "injected_energy": "Injected energy", "output_kl": "Output KL"}
 AXIS_NOTES = {
@@ -48,7 +49,7 @@ def blocks(selection: Selection) -> Blocks:
     rows = rows.assign(name=selection.setting_names(rows))
     baseline = rows[rows.index.isin(board.baselines.values())]
     about = METRICS[metric].title
-    y = (metric, f"{about} ({direction(metric)})")
+    y = (metric, f"{about} ({METRICS[metric].direction})")
     bands = "Bands are one standard deviation over seeds. The dashed line is the baseline."
 
     swept = rows[(rows["stage"] == stage) & (rows[axis] > 0)]
@@ -93,9 +94,7 @@ def _tagged(rows: pd.DataFrame, tags: pd.Series) -> pd.DataFrame:
 
 
 def _trade_off(selection: Selection, rows: pd.DataFrame, metric: str) -> Figure:
-    scaled = metric.endswith("_scaled") or (
-        metric not in ("ece", "nll") and selection.board.selects
-    )
+    scaled = selection.board.selects and f"{metric}_scaled" not in METRICS
     ece, score = "ece_scaled" if scaled else "ece", selection.score
     caption = (
         "A point a setting; large ones stand on the leaderboard. Up and to the left is better."

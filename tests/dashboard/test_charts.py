@@ -1,4 +1,4 @@
-"""What the charts draw, beside figures worked out here from the metrics store."""
+"""What the charts draw, beside values worked out here from the metrics store."""
 
 import pytest
 

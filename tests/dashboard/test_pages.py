@@ -17,7 +17,7 @@ def by_method(page, table=0):
     return {line["Method"]: line for line in lines_of(page, table)}
 
 
-def test_the_leaderboard_has_figures_verdicts_and_explained_marks(demo_folder):
+def test_the_leaderboard_has_metrics_verdicts_and_explained_marks(demo_folder):
     page = page_test("Leaderboard", [demo_folder], benchmark="demo").run()
     lines, text = by_method(page), text_of(markup_of(page))
     top1 = load_results(demo_folder).query(

@@ -28,7 +28,7 @@ def values_of(suite):
 
 
 def keys_with_counterparts(suite):
-    return [key for table in tables_of(suite) for _, _, key, _, _ in table.figures() if key.label]
+    return [key for table in tables_of(suite) for _, _, key, _, _ in table.cells() if key.label]
 
 
 def matches(setting, key):
@@ -66,7 +66,7 @@ def test_only_other_papers_methods_lack_a_counterpart():
     lacking = {
         each.table.rows[down].name.split(" at ")[0]
         for each in every_table()
-        for down, _, key, _, _ in each.table.figures()
+        for down, _, key, _, _ in each.table.cells()
         if not key.label
     }
     assert lacking == {

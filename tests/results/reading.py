@@ -11,4 +11,4 @@ def by_label(rows):
 
 def cells(board, name="test", **options):
     [table] = [each for each in benchmark_tables(board, **options) if each.name == name]
-    return pd.DataFrame({column.header: column.cells for column in table.columns}), table
+    return pd.DataFrame({column.header: map(str, column.cells) for column in table.columns}), table

@@ -77,7 +77,7 @@ def test_rule_10_every_trial_is_stored_with_its_status_and_cause():
     assert unfinished["top1"].isna().all()
 
 
-def test_rule_9_predictions_that_stop_short_give_no_figure():
+def test_rule_9_predictions_that_stop_short_give_no_result():
     benchmark = build_results(HERE, [Entry()], seeds=(0,), validation=False)
     [trial], [task] = benchmark.trials, benchmark.tasks
     folder = RunFolder(HERE, trial.run_id)
@@ -107,7 +107,7 @@ def test_runs_that_finished_since_aggregation_are_shown():
         (Entry("gch"), {"corruptions": [FOG]}, "1 of 3 conditions have not been evaluated"),
     ],
 )
-def test_a_changed_suite_never_shows_stale_figures(entry, options, cause):
+def test_a_changed_suite_never_shows_stale_results(entry, options, cause):
     build_results(HERE, [Entry("gch")], seeds=(0,))
     write_benchmark(HERE, make_benchmark([entry], seeds=(0,), **options))
     assert load_results(HERE)[["status", "cause"]].values.tolist() == [["pending", cause]]

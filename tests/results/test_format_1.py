@@ -22,7 +22,7 @@ def unpacked(own_folder):
     shutil.unpack_archive(Path(__file__).with_name("format_1.zip"))
 
 
-def test_its_figures_open_and_come_out_again_from_its_runs():
+def test_its_metrics_open_and_come_out_again_from_its_runs():
     stored = load_results(RESULTS)
     clean = stored.query("split == 'test' and corruption == 'none' and checkpoint == 'best'")
     assert clean.query("method == 'speckle'").nll.tolist() == pytest.approx([1.820210, 2.260029])

@@ -44,15 +44,19 @@ def odd(tmp_path_factory):
 
 
 @pytest.mark.parametrize("width", [30, 80, 120])
-def test_the_terminal_table_fits_and_never_cuts_a_figure(demo, width):
+def test_the_terminal_table_fits_and_never_cuts_a_number(demo, width):
     tables = benchmark_tables(demo, bootstrap=True)
     console = Console(file=io.StringIO(), width=width)
     print_tables(tables, console)
     text = console.file.getvalue()
-    figures = [
-        cell for table in tables for each in table.columns if each.figure for cell in each.cells
+    numbers = [
+        str(cell)
+        for table in tables
+        for each in table.columns
+        if each.numeric
+        for cell in each.cells
     ]
-    assert [cell for cell in figures if cell not in text] == []
+    assert [cell for cell in numbers if cell not in text] == []
     assert "…" not in text
     if width >= 80:
         assert max(map(len, text.splitlines())) <= width

@@ -34,7 +34,7 @@ def test_a_temperature_at_its_bound_is_marked(load):
         Leaderboard(load([Entry(skill=2.2), Entry("a", temperature=NO_TEMPERATURE)]))
     )
     assert shown["Method"].tolist() == ["none", "a (unscaled)"]
-    assert "ran to a bound" in table.notes[-1]
+    assert "ran to a bound" in table.marks["unscaled"]
 
 
 def test_chance_on_a_small_validation_set_collapses_nothing(load):

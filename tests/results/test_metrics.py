@@ -69,7 +69,7 @@ def test_mean_class_accuracy_leaves_out_classes_without_images():
     assert metrics.mean_class_accuracy([0, 0, 0, 3], [1, 0, 0, 1]) == pytest.approx((1 / 3 + 1) / 2)
 
 
-def test_rule_8_mce_of_resnet50_is_the_published_figure():
+def test_rule_8_mce_of_resnet50_is_the_published_value():
     errors = dict(zip(CORRUPTIONS, np.array(RESNET50) / 100, strict=True))
     assert metrics.mean_corruption_error(errors) == pytest.approx(0.767, abs=5e-5)
     del errors["fog"]

@@ -33,16 +33,16 @@ def paper(text):
     return table
 
 
-def one_figure(key):
+def one_value(key):
     return paper(
         "tables: [{paper: P, table: T, columns: [{metric: top1}], "
         f"rows: [{{name: R, values: [0.5], {key}}}]}}]"
     )
 
 
-def test_rule_10_reported_and_measured_figures_have_columns_of_their_own(demo):
+def test_rule_10_reported_and_measured_values_have_columns_of_their_own(demo):
     table = reported_table(paper(PAPER), [demo])
-    shown = {column.header: column.cells for column in table.columns}
+    shown = {column.header: list(map(str, column.cells)) for column in table.columns}
     assert shown["Top-1 reported"] == ["0.765±0.001", "0.764", "0.770", "0.100", "0.990"]
 
     def measured(metric, checkpoint, strength):
@@ -58,7 +58,7 @@ def test_rule_10_reported_and_measured_figures_have_columns_of_their_own(demo):
     assert "not measured on a complete published data set" in table.notes[-1]
 
 
-def test_figures_are_shown_before_anything_has_run(monkeypatch, capsys):
+def test_values_are_shown_before_anything_has_run(monkeypatch, capsys):
     paper(PAPER)
     monkeypatch.setattr(reported, "REPORTED", Path())
     leaderboard(benchmark=["demo"], reported=True, output=Format.json)
@@ -76,7 +76,7 @@ def test_rule_8_only_released_corruptions_stand_beside_a_papers(load):
     rows = board.results.metrics
 
     def measured(key):
-        return compare(one_figure(f"label: none, {key}"), [board])["measured"].dropna().tolist()
+        return compare(one_value(f"label: none, {key}"), [board])["measured"].dropna().tolist()
 
     assert measured("corruption: fog") == pytest.approx(
         [rows.query("corruption == 'fog'")["top1"].mean()]
@@ -92,10 +92,10 @@ def test_a_task_a_class_and_another_benchmark_can_be_named(load):
     board = Leaderboard(load(entries, name="adapt", tasks=tasks, seeds=(0,)))
     key = "benchmark: adapt, label: none, algorithm: bnm"
     rows = board.results.metrics.query("algorithm == 'bnm' and split == 'test'")
-    task = compare(one_figure(f"{key}, task: [art, photo]"), [board])
+    task = compare(one_value(f"{key}, task: [art, photo]"), [board])
     assert task["measured"].item() == rows.query("target == 'photo'")["top1"].item()
     cat = board.by_class().query("algorithm == 'bnm' and class_name == 'cat'")["accuracy"].item()
-    assert compare(one_figure(f"{key}, class_name: cat"), [board])["measured"].item() == cat
+    assert compare(one_value(f"{key}, class_name: cat"), [board])["measured"].item() == cat
 
 
 @pytest.mark.parametrize(

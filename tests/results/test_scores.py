@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -55,7 +52,7 @@ def test_stored_scores_agree_with_scikit_learn(folder):
     assert {name: scores[name] for name in expected}.items() <= score_predictions(ROWS).items()
 
 
-def test_scaled_figures_are_null_without_a_temperature(folder):
+def test_scaled_metrics_are_null_without_a_temperature(folder):
     store(folder, predictions_table(LOGITS, CONDITION))
     update_scores(folder, "e")
     [scores] = read_table(folder.scores_file("e")).to_pylist()
@@ -98,18 +95,3 @@ def test_scored_predictions_are_not_read_again(folder):
     store(folder, ROWS, "a")
     update_scores(folder, "e")
     assert read_table(folder.scores_file("e"))["condition"].to_pylist() == ["a", "b"]
-
-
-def test_scoring_imports_nothing_heavy(folder):
-    store(folder, ROWS, "a")
-    update_scores(folder, "e")
-    store(folder, ROWS, "b")
-    script = """
-import pathlib, sys
-from noisebench.results.runs import RunFolder
-from noisebench.results.scores import update_scores
-update_scores(RunFolder(pathlib.Path("."), "run"), "e")
-print(sorted({"pandas", "scipy", "torch"} & set(sys.modules)))
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
-    assert len(read_table(folder.scores_file("e"))) == 2

@@ -31,14 +31,14 @@ def ranked(results, split="test", **where):
 @pytest.mark.parametrize("by", [None, "top1"])
 def test_rule_1_settings_are_picked_on_validation_data(load, by):
     lucky = Entry("gch", 0.1, skill=4, validation_skill=2.1)
-    sound = Entry("gch", 0.5, skill=2.2, validation_skill=2.8)
-    board = Leaderboard(load([Entry(), lucky, sound]), by)
+    steady = Entry("gch", 0.5, skill=2.2, validation_skill=2.8)
+    board = Leaderboard(load([Entry(), lucky, steady]), by)
     row = by_label(board.rows()).loc["gch"]
     assert (row["strength"], row["tried"]) == (0.5, 2)
     assert cells(board, "test")[0].loc[0, ["Setting", "Tried"]].tolist() == ["0.5, late", "2"]
 
 
-def test_rule_1_no_test_figure_changes_a_choice_or_a_collapse(demo):
+def test_rule_1_no_test_value_changes_a_choice_or_a_collapse(demo):
     results = replace(demo.results)
     rows = results.metrics
     for name in ("top1", "nll", "nll_scaled", "ece", "ece_scaled"):
@@ -229,7 +229,7 @@ def test_the_audit_covers_settings_that_were_not_chosen(load):
     for way in ("alone", "shuffled", "class_sorted"):
         assert row[way] == pytest.approx(ranked(results, strength=0.5, batching=way)["top1"].mean())
     assert row["baseline"] == pytest.approx(ranked(results, label="none")["top1"].mean())
-    assert row["flattery"] == pytest.approx(row["class_sorted"] - row["alone"])
+    assert row["label_leakage"] == pytest.approx(row["class_sorted"] - row["alone"])
 
 
 def test_adaptation_compares_noise_with_its_own_algorithm(load):

@@ -40,7 +40,7 @@ def test_rule_6_holm_steps_down():
     assert holm([0.6, 0.7]) == pytest.approx([1, 1])
 
 
-def test_rule_6_a_comparison_without_figures_does_not_ease_the_others():
+def test_rule_6_a_comparison_without_results_does_not_ease_the_others():
     assert holm([np.nan, 0.03]) == pytest.approx([np.nan, 0.06], nan_ok=True)
 
 

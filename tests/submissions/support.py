@@ -11,7 +11,8 @@ from noisebench import corruptions
 from noisebench.cli.submissions import submit
 from noisebench.hashing import digest
 from noisebench.pipeline.inputs import inputs_at_hand
-from noisebench.results.aggregate import read_benchmark, ways_of_scoring, write_benchmark
+from noisebench.results.aggregate import read_benchmark, write_benchmark
+from noisebench.results.kinds import kind_of
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.scores import update_scores
 from noisebench.results.stores import parse_table, read_table, write_record, write_table
@@ -106,7 +107,7 @@ def forge(benchmark=None, run=None, evaluation=None, rows=None, swaps=None):
         write_record(new.record_file, record)
         write_record(new.evaluation_file(eval_id), evaluated)
         for was, now in conditions:
-            for way in ways_of_scoring(was, after.ranked_checkpoint):
+            for way in kind_of(was).ways(after.ranked_checkpoint):
                 if (file := old.predictions_file(trial.eval_id, was.key, *way)).exists():
                     table = rows(read_table(file), trial) if rows else read_table(file)
                     write_table(new.predictions_file(eval_id, now.key, *way), table)

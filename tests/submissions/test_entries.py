@@ -15,7 +15,7 @@ from noisebench.errors import UserError
 from noisebench.results import summaries
 from noisebench.results.aggregate import STORES, describe_trial, trials_by_id
 from noisebench.results.loading import load_benchmarks
-from noisebench.results.scores import FIGURES
+from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.stores import read_table, write_table
 from noisebench.submissions import accepting
 from noisebench.submissions.entries import read_entry
@@ -165,7 +165,7 @@ def noisy_stores(benchmark, images):
             rows += [described | where | {"checkpoint": each} for each in checkpoints]
 
     count = len(rows)
-    drawn = {name: generator.random(count) for name in FIGURES}
+    drawn = {name: generator.random(count) for name in STORED_METRICS}
     drawn |= {name: generator.integers(images, size=count) / images for name in ("top1", "top5")}
     for suffix in ("", "_scaled"):
         sizes = generator.multinomial(images, generator.dirichlet([0.01] + [3] * 14, count))

@@ -15,7 +15,7 @@ from noisebench.cli.submissions import submit, verify
 from noisebench.errors import UserError
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
-from noisebench.results.portraits import read_portraits
+from noisebench.results.previews import read_previews
 from noisebench.submissions.entries import read_entry
 from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
 
@@ -45,7 +45,7 @@ def test_a_new_method_reaches_the_leaderboard(entrant):
     assert entry.bundle_sha256 == hashlib.sha256(bundle.read_bytes()).hexdigest()
     (text,) = entry.folder.glob("sources/*/wobble.py.txt")
     assert text.read_text() == (entrant / "plugins" / "wobble.py").read_text()
-    assert "wobble" in {subject.method for subject in read_portraits(entry.folder)}
+    assert "wobble" in {subject.method for subject in read_previews(entry.folder)}
     verify(Path("leaderboard"), str(suite))
 
     published, own = (

@@ -39,7 +39,7 @@ def leaderboard(
         typer.Option("--bootstrap", help="Add intervals over test images. Reads predictions."),
     ] = False,
     reported: Annotated[
-        bool, typer.Option("--reported", help="Show the papers' figures beside measured ones.")
+        bool, typer.Option("--reported", help="Show the papers' results beside measured ones.")
     ] = False,
 ) -> None:
     """Print the tables of finished runs, for a terminal or a paper."""
@@ -57,14 +57,14 @@ def leaderboard(
     names = benchmark or None
     folders = folders or [Path("results")]
     empty = [folder for folder in folders if not find_benchmarks(folder)]
-    # The papers' figures can be shown before anything has run.
+    # The papers' results can be shown before anything has run.
     if empty and not (reported and len(folders) == 1):
         raise no_results(empty)
 
     if reported:
         papers = load_reported()
         known = {name for each in papers for name in (each.suite, *each.benchmarks)}
-        _check_names(names, known, "No paper's figures are kept for")
+        _check_names(names, known, "No paper's results are kept for")
         boards = leaderboards(load_benchmarks(folders, known), by, against)
         wanted = set(names or [board.benchmark.name for board in boards] or known)
         tables = [

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from noisebench.results.metrics import METRICS
+
 
 class Device(StrEnum):
     auto = "auto"
@@ -37,8 +39,7 @@ By = Annotated[
     str | None,
     typer.Option(
         metavar="METRIC",
-        help="Pick settings and order rows by top1, top5, mean_class_accuracy, nll, nll_scaled, "
-        "ece, ece_scaled, brier or mce.",
+        help=f"Pick settings and order rows by one of {', '.join(METRICS)}.",
         show_default="nll_scaled",
     ),
 ]

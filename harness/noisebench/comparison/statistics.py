@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit  # scipy.stats takes a second longer to import
 
@@ -27,7 +28,7 @@ class Paired(NamedTuple):
 
 
 def paired_difference(ours: ArrayLike, baseline: ArrayLike) -> Paired:
-    """`ours` less `baseline`, place by place, where neither is NaN."""
+    """Return `ours` minus `baseline`, pair by pair, where neither is NaN."""
     with np.errstate(invalid="ignore"):
         differences = np.asarray(ours, np.float64) - np.asarray(baseline, np.float64)
         differences = differences[~np.isnan(differences)]
@@ -65,6 +66,20 @@ def smallest_detectable(family: Sequence[Paired]) -> list[float]:
         passed = np.cumprod(others * np.arange(len(p), 1, -1) <= ALPHA).sum()
         smallest.append(half_interval(each.error, each.pairs, ALPHA / (len(p) - passed)))
     return smallest
+
+
+def compare(
+    ours: NDArray[Any], baselines: NDArray[Any], complete: NDArray[Any], sign: int
+) -> pd.DataFrame:
+    """Test a family of comparisons: a row each, and a column a seed. `sign` makes lower better."""
+    family = list(map(paired_difference, ours, baselines))
+    family = [each if ok else Paired(*each[:2]) for each, ok in zip(family, complete, strict=True)]
+    found = pd.DataFrame(family, columns=list(Paired._fields), dtype=float).drop(columns="error")
+    found = found.assign(p_holm=holm(found["p"]), detectable=smallest_detectable(family))
+    verdict = np.where(sign * found["difference"] < 0, "better", "worse").astype(object)
+    verdict[found["p_holm"] > ALPHA] = "unclear"
+    verdict[found["p_holm"].isna()] = None
+    return found.astype({"pairs": "Int64"}).assign(verdict=pd.Series(verdict, dtype=object))
 
 
 def bootstrap_means(values: NDArray[Any], seed: int) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from noisebench.evaluation.audit import depends_on_other_images, measure_strengt
 from noisebench.evaluation.predictor import Predictor, Stream
 from noisebench.evaluation.state_check import StateCheck
 from noisebench.hashing import file_sha256
+from noisebench.results.kinds import is_essential, kind_of
 from noisebench.results.runs import Failure, RunFolder, RunRecord
 from noisebench.results.stores import write_table
 from noisebench.suite.specs import Batching, Checkpoint, Condition, EvalSpec
@@ -28,11 +29,6 @@ from noisebench.training.selection import TEMPERATURE_IMAGES, fit_temperature
 # For the audit and the injected energy. The first few are the state check's controls.
 POOL_IMAGES, CONTROLS = 256, 4
 LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
-
-
-def is_essential(condition: Condition) -> bool:
-    """Validation and the clean test split are in an evaluation's id, so it fails with them."""
-    return condition.origin == "clean" and condition.split in ("validation", "test")
 
 
 class Evaluator:
@@ -76,10 +72,10 @@ class Evaluator:
 
         for checkpoints in groups:
             for condition in conditions:
-                is_clean = condition.origin == "clean"
-                wanted = [c for c in checkpoints if is_clean or c == self.ranked]
-                audited = dependent and is_clean and condition.split != "validation"
+                ways = kind_of(condition).ways(self.ranked)
+                audited = dependent and condition.split != "validation"
                 for batching in ("alone", *(LEAKY_BATCHINGS if audited else ())):
+                    wanted = [each for each in checkpoints if (each, batching) in ways]
                     if wanted and condition.key not in self.failures:
                         self.predict(condition, wanted, batching)
                 if is_essential(condition) and (failure := self.failures.get(condition.key)):
@@ -124,7 +120,7 @@ class Evaluator:
 
     def _images(self, condition: Condition) -> Images:
         preprocessing = self.record.spec.model.preprocessing
-        if condition.origin != "clean":  # cropped before they were corrupted
+        if kind_of(condition).is_cropped:
             preprocessing = preprocessing.model_copy(update={"crop": 1.0})
         return Images(condition.data, preprocessing, self.devices.device)
 

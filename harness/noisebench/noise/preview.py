@@ -10,13 +10,13 @@ from torch import Tensor
 from noisebench.errors import UserError
 from noisebench.noise.measuring import SEEDS, Probe, call
 from noisebench.noise.method import Method, load_method
-from noisebench.results.portraits import (
+from noisebench.results.previews import (
     SHAPE,
-    Portrait,
-    Subject,
-    read_portraits,
-    subject_of,
-    write_portraits,
+    Preview,
+    PreviewKey,
+    preview_key,
+    read_previews,
+    write_previews,
 )
 from noisebench.suite.specs import Benchmark, Options
 
@@ -27,20 +27,20 @@ STEPS = (1, 2, 3, 5, 10, 20, 50)  # multiples of the default strength
 
 def update_previews(benchmark: Benchmark, folder: Path, snapshots: Path) -> None:
     """Draw the previews that `folder` lacks. A method that raises gets none; its runs say why."""
-    stored: dict[Subject, Portrait] = {}
+    stored: dict[PreviewKey, Preview] = {}
     with suppress(UserError):  # a damaged file is made again
-        stored = read_portraits(folder)
+        stored = read_previews(folder)
     previews = {}
-    for subject in dict.fromkeys(subject_of(benchmark, trial) for trial in benchmark.trials):
+    for subject in dict.fromkeys(preview_key(benchmark, trial) for trial in benchmark.trials):
         with suppress(Exception, SystemExit):
             previews[subject] = stored.get(subject) or draw_preview(
                 load_method(subject.method, subject.source, snapshots), json.loads(subject.options)
             )
     if previews.keys() != stored.keys():
-        write_portraits(folder, previews)
+        write_previews(folder, previews)
 
 
-def draw_preview(method: Method, options: Options) -> Portrait:
+def draw_preview(method: Method, options: Options) -> Preview:
     """Apply a method at its default strength, or at the first multiple that is visible."""
     features, probe = _blobs(), Probe(method, None, options)
     clean = features[0]
@@ -55,7 +55,7 @@ def draw_preview(method: Method, options: Options) -> Portrait:
             break
     if noisy.shape != SHAPE or not noisy.isfinite().all():
         raise UserError(f"method '{method.name}' gives no finite map of the input's shape.")
-    return Portrait(strength, clean.numpy(), noisy.numpy())
+    return Preview(strength, clean.numpy(), noisy.numpy())
 
 
 def _blobs() -> Tensor:

@@ -9,18 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from safetensors.torch import save
 
 from noisebench.errors import UserError
-from noisebench.evaluation.evaluator import Evaluator, is_essential
+from noisebench.evaluation.evaluator import Evaluator
 from noisebench.files import atomic_write, lock, remove_partials
 from noisebench.locations import snapshots_folder
 from noisebench.pipeline import provenance
 from noisebench.pipeline.work import RunJob
 from noisebench.results.aggregate import BENCHMARK_FILE, aggregate, benchmark_folder
+from noisebench.results.kinds import is_essential
 from noisebench.results.runs import EvalRecord, Failure, RunFolder, RunRecord, Setup
 from noisebench.results.scores import update_scores
-from noisebench.results.stores import CURVES, read_table, table_from_rows, write_record, write_table
+from noisebench.results.stores import CURVES, read_table, write_record, write_table
 from noisebench.suite.specs import Checkpoint, Condition, EvalSpec
 from noisebench.training import checkpoints
 from noisebench.training.devices import Devices
@@ -100,7 +102,7 @@ def _store_training(
     if not (before and _has_same_weights(folder, before, record, curves)):
         _discard_evaluations(folder)
     if record.spec.recipe.trains:
-        write_table(folder.curves_file, table_from_rows(curves, CURVES))
+        write_table(folder.curves_file, pa.Table.from_pylist(curves, CURVES))
     for checkpoint, data in weights.items():
         with atomic_write(folder.weights_file(checkpoint)) as partial_file:
             partial_file.write_bytes(data)

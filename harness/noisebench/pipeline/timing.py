@@ -11,6 +11,7 @@ import torch
 from noisebench.data.batching import Images
 from noisebench.evaluation.predictor import Predictor
 from noisebench.pipeline.resolve import Need
+from noisebench.results.kinds import kind_of
 from noisebench.training.algorithms.base import Batch, Phase
 from noisebench.training.devices import Devices
 from noisebench.training.loop import Trainer
@@ -32,7 +33,7 @@ class Pace:
         validated = run.recipe.epochs * run.validation.n if run.validation else 0
         # Clean conditions may be scored at two checkpoints.
         checkpoints = 2 if run.validation else 1
-        scored = sum(c.data.n * (checkpoints if c.origin == "clean" else 1) for c in conditions)
+        scored = sum(c.data.n * (1 if kind_of(c).is_series else checkpoints) for c in conditions)
         return self.steps + validated * self.per_image, scored * self.per_image
 
 

@@ -12,17 +12,30 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
+class Cell:
+    text: str
+    spread: str = ""  # set smaller, straight after the text
+    marks: tuple[str, ...] = ()
+    detail: str = ""  # follows the marks
+    style: str = ""  # method, absent, or a verdict
+
+    def __str__(self) -> str:
+        marks = f" ({', '.join(self.marks)})" if self.marks else ""
+        return self.text + self.spread + marks + (self.detail and f", {self.detail}")
+
+
+@dataclass(frozen=True)
 class Column:
     header: str
-    cells: list[str]
-    figure: bool = True  # set to the right, and never wrapped or cut
+    cells: list[Cell]
+    numeric: bool = True  # set to the right, and never wrapped or cut
     key: bool = False  # says what a row is, so each part of a divided table repeats it
     joined: bool = False  # stays beside the column before it when a table is divided
 
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` are for people to read. `data` holds the same figures unrounded."""
+    """`columns` are for people to read. `data` holds the same values unrounded."""
 
     benchmark: str
     name: str
@@ -30,6 +43,11 @@ class Table:
     columns: list[Column]
     data: pd.DataFrame
     notes: list[str] = field(default_factory=list)
+    marks: dict[str, str] = field(default_factory=dict)  # the meaning of each one in its cells
+
+    @property
+    def footnotes(self) -> list[str]:
+        return [*self.notes, *(f"{mark}: {meaning}" for mark, meaning in self.marks.items())]
 
     @property
     def caption(self) -> str:
@@ -95,26 +113,26 @@ def to_markdown(tables: Sequence[Table]) -> str:
     for table in tables:
         rows = [
             [escape_markdown(column.header) for column in table.columns],
-            ["---:" if column.figure else ":---" for column in table.columns],
-            *_escaped_rows(table, escape_markdown, figure=str),
+            ["---:" if column.numeric else ":---" for column in table.columns],
+            *_escaped_rows(table, escape_markdown, number=str),
         ]
         blocks += [
             f"### {escape_markdown(table.caption)}",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            "\n".join(f"- {escape_markdown(note)}" for note in table.notes),
+            "\n".join(f"- {escape_markdown(note)}" for note in table.footnotes),
         ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def to_latex(tables: Sequence[Table]) -> str:
-    def figure(cell: str) -> str:
+    def number(cell: str) -> str:
         return re.sub(r"-(?=\d)", "$-$", escape_latex(cell))
 
     lines = [r"% Needs \usepackage{booktabs,adjustbox}"]
     for place, table in enumerate(tables):
         if place and place % _WAITING_FLOATS == 0:
             lines.append(r"\clearpage")
-        alignment = "".join("r" if column.figure else "l" for column in table.columns)
+        alignment = "".join("r" if column.numeric else "l" for column in table.columns)
         lines += [
             r"\begin{table}",
             r"\centering",
@@ -124,11 +142,11 @@ def to_latex(tables: Sequence[Table]) -> str:
             r"\toprule",
             " & ".join(escape_latex(column.header) for column in table.columns) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in _escaped_rows(table, escape_latex, figure)),
+            *(" & ".join(row) + r" \\" for row in _escaped_rows(table, escape_latex, number)),
             r"\bottomrule",
             r"\end{tabular}",
             r"\end{adjustbox}\par\smallskip",
-            *(rf"\par{{\footnotesize {escape_latex(note)}}}" for note in table.notes),
+            *(rf"\par{{\footnotesize {escape_latex(note)}}}" for note in table.footnotes),
             r"\end{table}",
             "",
         ]
@@ -136,9 +154,11 @@ def to_latex(tables: Sequence[Table]) -> str:
 
 
 def _escaped_rows(
-    table: Table, text: Callable[[str], str], figure: Callable[[str], str]
+    table: Table, text: Callable[[str], str], number: Callable[[str], str]
 ) -> list[list[str]]:
-    columns = [map(figure if each.figure else text, each.cells) for each in table.columns]
+    columns = [
+        map(number if each.numeric else text, map(str, each.cells)) for each in table.columns
+    ]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -172,7 +192,7 @@ def to_json(tables: Sequence[Table]) -> str:
             "benchmark": table.benchmark,
             "table": table.name,
             "title": table.title,
-            "notes": table.notes,
+            "notes": table.footnotes,
             "rows": [{key: finite(each) for key, each in row.items()} for row in _records(table)],
         }
         for table in tables

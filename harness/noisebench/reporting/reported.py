@@ -1,5 +1,6 @@
 """The files that hold what papers report, laid out as their tables are."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +10,18 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from noisebench.errors import suggest
 from noisebench.locations import SUITES
-from noisebench.results.summaries import METRICS
+from noisebench.results.metrics import METRICS
 from noisebench.suite.corruption_names import CORRUPTIONS
 from noisebench.suite.documents import Strict, validate
 from noisebench.suite.specs import PLAIN_ALGORITHM, Active, Batching, Checkpoint, Options
 from noisebench.suite.yaml_files import read_yaml
 
 REPORTED = SUITES.parent / "reported"
-_RATES = ("top1", "top5", "mean_class_accuracy", "ece", "ece_scaled", "mce")
+_RATES = tuple(name for name, metric in METRICS.items() if metric.most < math.inf)
 
 
 class Key(Strict):
-    """Which figure of ours stands for a reported one. Without a `label`, none does."""
+    """Which value of ours stands for a reported one. Without a `label`, none does."""
 
     benchmark: str | None = None  # the file's name, unless given
     label: str | None = None
@@ -75,8 +76,8 @@ class ReportedTable(Strict):
     columns: Annotated[tuple[ReportedColumn, ...], Field(min_length=1)]
     rows: Annotated[tuple[ReportedRow, ...], Field(min_length=1)]
 
-    def figures(self) -> Iterator[tuple[int, int, Key, float, float | None]]:
-        """Row, column, key, value and deviation of each figure, with rates as fractions."""
+    def cells(self) -> Iterator[tuple[int, int, Key, float, float | None]]:
+        """Row, column, key, value and deviation of each value, with rates as fractions."""
         for down, row in enumerate(self.rows):
             deviations = row.sd or [None] * len(row.values)
             for across, (value, sd) in enumerate(zip(row.values, deviations, strict=True)):
@@ -86,18 +87,18 @@ class ReportedTable(Strict):
                     yield down, across, key, round(value / unit, 12), sd and round(sd / unit, 12)
 
     @model_validator(mode="after")
-    def _check_figures(self) -> Self:
+    def _check_cells(self) -> Self:
         for row in self.rows:
             if {len(row.values), len(row.sd or row.values)} != {len(self.columns)}:
                 raise ValueError(
                     f"the row '{row.name}' needs {len(self.columns)} `values`, one a column, and "
                     "as many `sd` or none. Write null for a gap."
                 )
-        for down, _, key, value, _ in self.figures():
+        for down, _, key, value, _ in self.cells():
             name = self.rows[down].name
             if key.metric is None:
-                raise ValueError(f"a figure of the row '{name}' has no `metric`. Add one.")
-            if key.metric in _RATES and value > (2 if key.metric == "mce" else 1):
+                raise ValueError(f"a value of the row '{name}' has no `metric`. Add one.")
+            if value > METRICS[key.metric].most:
                 raise ValueError(
                     f"the row '{name}' has {key.metric} {value:g}, which is no fraction. If the "
                     f"paper gives percentages, add `percent: [{key.metric}]`."
@@ -122,7 +123,7 @@ class Reported:
 
     @property
     def benchmarks(self) -> set[str]:
-        return {key.benchmark or self.suite for _, _, key, _, _ in self.table.figures()}
+        return {key.benchmark or self.suite for _, _, key, _, _ in self.table.cells()}
 
 
 def load_reported(folder: Path | None = None) -> list[Reported]:

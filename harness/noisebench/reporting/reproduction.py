@@ -1,4 +1,4 @@
-"""A paper's figures beside ours for the same settings. The two are never mixed."""
+"""A paper's values beside ours for the same settings. The two are never mixed."""
 
 import json
 from collections.abc import Sequence
@@ -8,20 +8,19 @@ import pandas as pd
 
 from noisebench.errors import UserError
 from noisebench.reporting import columns
-from noisebench.reporting.rendering import Column, Table
+from noisebench.reporting.rendering import Cell, Column, Table
 from noisebench.reporting.reported import Key, Reported
 from noisebench.results.leaderboard import Leaderboard
-from noisebench.results.summaries import METRICS, View, class_figures
+from noisebench.results.metrics import METRICS
+from noisebench.results.summaries import View, class_accuracies
 from noisebench.suite.corruption_names import SEVERITIES
-
-NOT_RUN = "not run"
 
 
 def compare(reported: Reported, boards: Sequence[Leaderboard]) -> pd.DataFrame:
-    """A row a reported figure, with the `measured` one if there is one. Where benchmarks of one
+    """A row a reported value, with the `measured` one if there is one. Where benchmarks of one
     name are kept apart, it has a row for each."""
     table, rows = reported.table, []
-    for down, across, key, value, sd in table.figures():
+    for down, across, key, value, sd in table.cells():
         name = key.benchmark or reported.suite
         ours = [board for board in boards if board.benchmark.name == name]
         for variant, board in enumerate(ours or [None]):
@@ -49,17 +48,17 @@ def compare(reported: Reported, boards: Sequence[Leaderboard]) -> pd.DataFrame:
 
 
 def _measure(board: Leaderboard, key: Key, reported: Reported) -> pd.Series:
-    """Our figure for each seed. It is empty unless all that the paper averaged was run."""
+    """Our value for each seed. It is empty unless all that the paper averaged was run."""
     nothing = pd.Series(dtype=float)
-    rivals = _matching(board.settings, key)
-    if rivals.empty or not _has_corruptions(board, key):
+    candidates = _matching(board.settings, key)
+    if candidates.empty or not _has_corruptions(board, key):
         return nothing
-    if len(rivals) > 1 and not board.selects:
+    if len(candidates) > 1 and not board.selects:
         raise UserError(
             f"{reported.path}: {reported.table.table} matches several settings of '{key.label}', "
             "and there is no validation data to pick one. Give its strength, stage or options."
         )
-    setting = board.choose(rivals)
+    setting = board.choose(candidates)
     view = View(
         split=key.split,
         origin="released" if key.corruption else "clean",
@@ -67,25 +66,27 @@ def _measure(board: Leaderboard, key: Key, reported: Reported) -> pd.Series:
         severity=key.severity,
         checkpoint=key.checkpoint,
         # Every batching gives the same predictions unless the method is batch-dependent.
-        batching=key.batching if rivals["batch_dependent"][setting] else "alone",
+        batching=key.batching if candidates["batch_dependent"][setting] else "alone",
         task=key.task,
     )
-    figures = class_figures(board.results, view) if key.class_name else board.figures(view)
-    if (name := key.class_name or key.metric) not in figures:
+    values = class_accuracies(board.results, view) if key.class_name else board.by_seed(view)
+    if (name := key.class_name or key.metric) not in values:
         return nothing
-    return figures[name][figures.index.get_level_values("setting") == setting].dropna()
+    return values[name][values.index.get_level_values("setting") == setting].dropna()
 
 
 def _matching(settings: pd.DataFrame, key: Key) -> pd.DataFrame:
-    rivals = settings[(settings["label"] == key.label) & (settings["algorithm"] == key.algorithm)]
-    noisy = rivals["stage"] != ""  # what a table's rows share does not apply to its baseline
-    keep = pd.Series(True, rivals.index)
+    candidates = settings[
+        (settings["label"] == key.label) & (settings["algorithm"] == key.algorithm)
+    ]
+    noisy = candidates["stage"] != ""  # what a table's rows share does not apply to its baseline
+    keep = pd.Series(True, candidates.index)
     for name, value in key.model_dump(include={"strength", "stage", "active"}).items():
         if value is not None:
-            keep &= rivals[name] == value
+            keep &= candidates[name] == value
     if key.options is not None:
-        keep &= rivals["options"].map(lambda text: json.loads(text) == key.options).astype(bool)
-    return rivals[keep | ~noisy]
+        keep &= candidates["options"].map(lambda text: json.loads(text) == key.options).astype(bool)
+    return candidates[keep | ~noisy]
 
 
 def _has_corruptions(board: Leaderboard, key: Key) -> bool:
@@ -108,18 +109,16 @@ def reported_table(reported: Reported, boards: Sequence[Leaderboard]) -> Table:
     names = lines["row"]
     if data["variant"].any():
         names = names + " in " + lines["measured_in"].fillna(reported.suite)
-    shown = [Column("Row", list(names), figure=False, key=True)]
+    shown = [columns.text("Row", names, key=True)]
     for _, group in data.groupby("column_number"):
         cells = group.set_index(place).reindex(lines.index).to_dict("records")
-        theirs = [
-            columns.mean_and_sd(each["reported"], each["reported_sd"], spec) for each in cells
-        ]
+        theirs = [columns.number(each["reported"], spec, each["reported_sd"]) for each in cells]
         ours = [_measured_cell(each, spec) for each in cells]
         header = group["column"].iloc[0]
         shown.append(Column(f"{header} reported", theirs))
         shown.append(Column(f"{header} measured", ours, joined=True))
     notes = [
-        "Reported figures are the paper's, as fractions. Measured ones are ours: the mean ± the "
+        "Reported values are the paper's, as fractions. Measured ones are ours: the mean ± the "
         "standard deviation, and in brackets the seeds. A dash: noisebench has no counterpart.",
         *([table.note] if table.note else []),
         *(
@@ -133,9 +132,10 @@ def reported_table(reported: Reported, boards: Sequence[Leaderboard]) -> Table:
     return Table(reported.suite, "reported", title, shown, data, notes)
 
 
-def _measured_cell(cell: dict[Any, Any], spec: str) -> str:
+def _measured_cell(cell: dict[Any, Any], spec: str) -> Cell:
     if pd.isna(cell["reported"]) or not cell["has_counterpart"]:
         return columns.EMPTY
     if not cell["seeds"]:
-        return NOT_RUN
-    return f"{columns.mean_and_sd(cell['measured'], cell['measured_sd'], spec)} ({cell['seeds']:g})"
+        return Cell("not run", style="absent")
+    mean = columns.number(cell["measured"], spec, cell["measured_sd"])
+    return Cell(mean.text, f"{mean.spread} ({cell['seeds']:g})")

@@ -1,5 +1,6 @@
 """The tables of one benchmark: which there are, and what each one says."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -8,8 +9,8 @@ from noisebench.reporting import columns
 from noisebench.reporting.rendering import Column, Table
 from noisebench.results.bootstrap import image_intervals
 from noisebench.results.leaderboard import BATCHINGS, Leaderboard
+from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import (
-    METRICS,
     TEST,
     VALIDATION,
     View,
@@ -22,7 +23,7 @@ from noisebench.results.summaries import (
 from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Benchmark
 
 DIFFERENCE_NOTE = (
-    "Δ is the method less the baseline, paired by seed. A verdict follows Holm's correction over "
+    "Δ is the method minus the baseline, paired by seed. A verdict follows Holm's correction over "
     "all the methods; one seed, or no variance, gives none."
 )
 
@@ -42,7 +43,7 @@ def benchmark_tables(
         tables += [settings_table(board, view) for view in views]
         if benchmark.ranked_checkpoint == "best":
             tables.append(checkpoints_table(board))
-        tables += [corruptions_table(board, view) for view in views if view.origin != "clean"]
+        tables += [corruptions_table(board, view) for view in views if view.kind.is_series]
     tables.append(unfinished_table(board))
     return [table for table in tables if len(table.data)]
 
@@ -52,10 +53,10 @@ def ranking_table(board: Leaderboard, view: View = TEST) -> Table:
     shown = [replace(columns.plain(rows, "rank", "#", ".0f"), key=True)]
     shown += columns.names(board, rows)
     if view == TEST and board.selects:
-        shown.append(columns.text(rows, "description", "Setting"))
+        shown.append(columns.text("Setting", rows["description"]))
         shown.append(columns.plain(rows, "tried", "Tried", "d"))
-    shown += [columns.seeds(rows), *_figures(board, rows, view)]
-    notes = ["Figures are the mean ± the sample standard deviation over seeds.", _choice(board)]
+    shown += [columns.seeds(rows), *_metric_columns(board, rows, view)]
+    notes = ["Values are the mean ± the sample standard deviation over seeds.", _choice(board)]
     title = f"{view_title(board, view)}, by {METRICS[metric].title}"
     if view != TEST and board.baselines:
         shown += columns.difference(rows, metric)
@@ -66,7 +67,7 @@ def ranking_table(board: Leaderboard, view: View = TEST) -> Table:
     else:
         failed = board.unfinished(view).query("chosen")
         notes += map("{}, {}".format, failed["label"], columns.causes(failed))
-    return _table(board, _view_name(view), title, shown, rows, [*notes, *_view_notes(view)])
+    return _table(board, _view_name(view), title, shown, rows, [*notes, *view.kind.notes])
 
 
 def differences_table(board: Leaderboard, metric: str, bootstrap: bool = False) -> Table:
@@ -89,8 +90,7 @@ def differences_table(board: Leaderboard, metric: str, bootstrap: bool = False) 
             "Over images: a paired bootstrap of the test images. It is empty for ECE, and where "
             "the predictions are not at hand."
         )
-    better = "higher" if METRICS[metric].higher_is_better else "lower"
-    title = f"{METRICS[metric].title} against {board.against} ({better} is better)"
+    title = f"{METRICS[metric].title} against {board.against} ({METRICS[metric].direction})"
     return _table(board, f"differences_{metric}", title, shown, rows, notes)
 
 
@@ -98,18 +98,18 @@ def adaptation_table(board: Leaderboard) -> Table:
     """A column a task, or a class where the data set is scored by class, and their average."""
     score = board.benchmark.dataset.score
     if score == "mean_class_accuracy":
-        name, parts, across, figure = "classes", board.by_class(), "class_name", "accuracy"
+        name, parts, across, column = "classes", board.by_class(), "class_name", "accuracy"
         title = "accuracy on each class of the target"
     else:
-        name, parts, across, figure = "tasks", board.by_task(), "task", score
+        name, parts, across, column = "tasks", board.by_task(), "task", score
         title = "Top-1 on the target of each task"
     rows = board.rows(TEST, score)
     shown = [*columns.names(board, rows), columns.seeds(rows)]
     for part, group in parts.groupby(across, sort=False):
-        shown.append(columns.figure(group, figure, str(part)))
-    shown.append(columns.figure(rows, score, "Average"))
+        shown.append(columns.mean_and_sd(group, column, str(part)))
+    shown.append(columns.mean_and_sd(rows, score, "Average"))
     average = rows.assign(**{across: "average"})
-    average[[figure, f"{figure}_sd"]] = rows[[score, f"{score}_sd"]]
+    average[[column, f"{column}_sd"]] = rows[[score, f"{score}_sd"]]
     notes = [
         "The last checkpoint is ranked, and noise is compared with the same algorithm without it. "
         "The average is over the seeds that finished every task.",
@@ -120,20 +120,19 @@ def adaptation_table(board: Leaderboard) -> Table:
 
 def audit_table(board: Leaderboard) -> Table:
     rows = board.audit()
-    # One column names the setting, so that the four figures fit side by side in 80 columns.
-    *shown, method, setting = columns.names(board, rows.assign(batch_dependent=False), True)
-    cells = [
-        ", ".join(filter(None, pair)) for pair in zip(method.cells, setting.cells, strict=True)
-    ]
-    shown += [replace(method, cells=cells), columns.figure(rows, "baseline", "Baseline")]
+    shown = columns.names(board, rows.assign(batch_dependent=False), settings=True, narrow=True)
+    shown.append(columns.mean_and_sd(rows, "baseline", "Baseline"))
     for name in BATCHINGS:
         header = name.replace("_", "-").capitalize()
-        shown.append(replace(columns.figure(rows, name, header), joined=True))
-    shown += [columns.figure(rows, "flattery", "Sorting flatters by", "+.3f"), columns.seeds(rows)]
+        shown.append(replace(columns.mean_and_sd(rows, name, header), joined=True))
+    shown += [
+        columns.mean_and_sd(rows, "label_leakage", "Label leakage", "+.3f"),
+        columns.seeds(rows),
+    ]
     score = METRICS[board.benchmark.dataset.score].title
     note = (
         "Only Alone is ranked. In class-sorted batches an image's batch mates share its label, so "
-        "a method that mixes them is shown the answer. It is flattered by Class-sorted less Alone."
+        "a method that mixes them is shown the answer. Label leakage is Class-sorted minus Alone."
     )
     return _table(board, "audit", f"batch audit, clean {score}", shown, rows, [note])
 
@@ -141,15 +140,15 @@ def audit_table(board: Leaderboard) -> Table:
 def settings_table(board: Leaderboard, view: View = TEST) -> Table:
     rows = board.every_setting(view)
     shown = [*columns.names(board, rows, settings=True), columns.seeds(rows)]
-    notes = _view_notes(view)
+    notes = list(view.kind.notes)
     if view == TEST and board.selects:
         metric = board.metric_for(VALIDATION)
         rows[f"validation_{metric}"] = board.every_setting(VALIDATION)[metric]
         header = f"Validation {METRICS[metric].title}"
         shown.append(columns.plain(rows, f"validation_{metric}", header, ".4f"))
-        shown.append(Column("Chosen", ["yes" if each else "" for each in rows["chosen"]]))
-        notes.append("Test figures of settings that were not chosen are for study, not ranking.")
-    shown += _figures(board, rows, view)
+        shown.append(columns.text("Chosen", ["yes" if each else "" for each in rows["chosen"]]))
+        notes.append("Test results of settings that were not chosen are for study, not ranking.")
+    shown += _metric_columns(board, rows, view)
     if view == TEST:
         shown.append(columns.plain(rows, "injected_energy", "Injected energy", ".3g"))
         shown.append(columns.plain(rows, "output_kl", "Output KL", ".3g", joined=True))
@@ -162,8 +161,8 @@ def checkpoints_table(board: Leaderboard) -> Table:
     shown = columns.names(board, best, settings=True)
     for metric in _shown_metrics(board, TEST):
         title = METRICS[metric].title
-        shown.append(columns.figure(best, metric, f"{title}, best"))
-        shown.append(replace(columns.figure(last, metric, f"{title}, last"), joined=True))
+        shown.append(columns.mean_and_sd(best, metric, f"{title}, best"))
+        shown.append(replace(columns.mean_and_sd(last, metric, f"{title}, last"), joined=True))
     data = pd.concat([best.assign(checkpoint="best"), last.assign(checkpoint="last")])
     note = "The best checkpoint is picked on validation data, and is the one that is ranked."
     return _table(board, "checkpoints", "best and last checkpoints", shown, data, [note])
@@ -171,43 +170,34 @@ def checkpoints_table(board: Leaderboard) -> Table:
 
 def corruptions_table(board: Leaderboard, view: View) -> Table:
     rows = board.by_corruption(view)
-    shown = [columns.text(rows, "corruption", "Corruption", key=True), *columns.names(board, rows)]
-    shown += _figures(board, rows, replace(view, origin="clean"))
+    shown = [columns.text("Corruption", rows["corruption"], key=True), *columns.names(board, rows)]
+    shown += _metric_columns(board, rows, replace(view, origin="clean"))
     title = f"each of the {view.origin} corruptions, mean over severities"
-    return _table(board, f"each_{_view_name(view)}", title, shown, rows, _view_notes(view)[1:])
+    return _table(board, f"each_{_view_name(view)}", title, shown, rows, view.kind.notes[1:])
 
 
 def unfinished_table(board: Leaderboard) -> Table:
     rows = board.unfinished()
     shown = columns.names(board, rows.assign(incomplete=False), settings=True)
-    shown.append(Column("Cause", columns.causes(rows), figure=False))
-    return _table(board, "unfinished", "runs without figures", shown, rows, [])
+    shown.append(columns.text("Cause", columns.causes(rows)))
+    return _table(board, "unfinished", "runs without results", shown, rows, [])
 
 
 def view_title(board: Leaderboard, view: View) -> str:
-    conditions = conditions_in(board.benchmark, view)
-    if view.origin != "clean":
-        corruptions = len({each.corruption for each in conditions})
-        severities = ", ".join(map(str, sorted({each.severity for each in conditions})))
-        of = "" if view.split == TEST.split else f" of {view.split}"
-        return f"{view.origin} corruptions{of} ({corruptions}, at severity {severities})"
     if is_adaptation(board.benchmark) and view == TEST:
         return "target domains, mean over tasks"
-    name = "clean test set" if view == TEST else f"test set {view.split}"
-    return f"{name} ({conditions[0].data.n:,} images)"
+    conditions = conditions_in(board.benchmark, view)
+    return view.kind.title.format(
+        set="clean test set" if view == TEST else f"test set {view.split}",
+        images=conditions[0].data.n,
+        origin=view.origin,
+        corruptions=len({each.corruption for each in conditions}),
+        severities=", ".join(map(str, sorted({each.severity for each in conditions}))),
+    )
 
 
 def _view_name(view: View) -> str:
-    return view.split if view.origin == "clean" else f"{view.split}_{view.origin}_corruptions"
-
-
-def _view_notes(view: View) -> list[str]:
-    if view.origin == "clean":
-        return []
-    notes = ["Each figure is averaged over severities, then over corruptions."]
-    if view.origin == "generated":
-        notes.append("Generated by noisebench: not comparable with figures on the released sets.")
-    return notes
+    return view.kind.table.format_map(vars(view))
 
 
 def overlap_notes(benchmark: Benchmark) -> list[str]:
@@ -237,7 +227,7 @@ def _choice(board: Leaderboard) -> str:
     data = "source validation data" if is_adaptation(board.benchmark) else "validation data"
     metric = METRICS[board.metric_for(VALIDATION)].title
     return (
-        f"Each method's setting is picked on {data}, by {metric}. Scaled figures use a "
+        f"Each method's setting is picked on {data}, by {metric}. Scaled metrics use a "
         "temperature fitted on the same data."
     )
 
@@ -249,15 +239,16 @@ def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
     if has_mce(board.benchmark, view):
         metrics.insert(1, "mce")
     if not board.selects:
-        metrics = [name for name in metrics if not name.endswith("_scaled")]
+        metrics = [name for name in metrics if not METRICS[name].scaled]
     return list(dict.fromkeys([*metrics, board.metric_for(view)]))
 
 
-def _figures(board: Leaderboard, rows: pd.DataFrame, view: View) -> list[Column]:
-    """A raw figure stays beside its scaled one."""
+def _metric_columns(board: Leaderboard, rows: pd.DataFrame, view: View) -> list[Column]:
+    """A raw metric stays beside its scaled one."""
     metrics = _shown_metrics(board, view)
     return [
-        replace(columns.figure(rows, name), joined=f"{name}_scaled" in metrics) for name in metrics
+        replace(columns.mean_and_sd(rows, name), joined=f"{name}_scaled" in metrics)
+        for name in metrics
     ]
 
 
@@ -267,7 +258,11 @@ def _table(
     title: str,
     shown: list[Column],
     rows: pd.DataFrame,
-    notes: list[str],
+    notes: Sequence[str],
 ) -> Table:
     data = rows.reset_index(names="setting")
-    return Table(board.results.title, name, title, shown, data, notes + columns.mark_notes(rows))
+    present = {mark for column in shown for cell in column.cells for mark in cell.marks}
+    marks = {mark: meaning for mark, meaning in columns.MARKS.items() if mark in present}
+    setups = data.reindex(columns=["label", "other_setup"]).dropna().drop_duplicates().to_numpy()
+    notes = [*notes, *(f"The setup of {label}: {changes}." for label, changes in setups)]
+    return Table(board.results.title, name, title, shown, data, notes, marks)

@@ -1,4 +1,4 @@
-"""Tables in a terminal. One that is too wide is divided into parts, and no figure is cut."""
+"""Tables in a terminal. One that is too wide is divided into parts, and no number is cut."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def print_tables(tables: Sequence[Table], console: Console) -> None:
             grid.width = _total(part)
             console.print(grid, crop=False)
             console.print()
-        if notes := [note for note in table.notes if note not in explained]:
+        if notes := [note for note in table.footnotes if note not in explained]:
             console.print(Text("\n".join(map(printable, notes)) + "\n", "dim"))
         explained.update(notes)
 
@@ -55,10 +55,10 @@ def _layout(columns: Sequence[Column], room: int, text_width: int) -> list[Sized
 
 
 def _width(column: Column, text_width: int) -> int:
-    cells = [printable(cell) for cell in set(column.cells)]
+    cells = [printable(str(cell)) for cell in set(column.cells)]
     widest = max(map(cell_len, cells), default=0)
     words = printable(column.header).split()
-    if not column.figure:
+    if not column.numeric:
         widest = min(widest, text_width)
         words += " ".join(cells).split()
     return max(widest, min(max(map(cell_len, words), default=1), _LONGEST_WORD))
@@ -75,8 +75,8 @@ def _grid(part: Sized) -> rich.table.Table:
     )
     for column, width in part:
         header = Text(printable(column.header))
-        justify: rich.console.JustifyMethod = "right" if column.figure else "left"
+        justify: rich.console.JustifyMethod = "right" if column.numeric else "left"
         grid.add_column(header, justify=justify, width=width, overflow="fold")
     for row in zip(*(column.cells for column, _ in part), strict=True):
-        grid.add_row(*(Text(printable(cell), _STYLES.get(cell, "")) for cell in row))
+        grid.add_row(*(Text(printable(str(cell)), _STYLES.get(cell.style, "")) for cell in row))
     return grid

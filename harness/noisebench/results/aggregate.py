@@ -1,19 +1,21 @@
-"""From runs to a benchmark's stores. Reads records and scores, and never predictions."""
+"""From runs to a benchmark's stores. It needs their records and scores, not their predictions."""
 
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from noisebench.hashing import digest
+from noisebench.results.kinds import is_essential, kind_of
+from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.naming import name_condition
 from noisebench.results.runs import Failure, Provenance, RunFolder
-from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, FIGURES, KEY, SCORES
-from noisebench.results.stores import read_record, read_table, write_record, write_table
-from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition, Trial
+from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, KEY, SCORES, read_scores
+from noisebench.results.stores import read_record, write_record, write_table
+from noisebench.suite.specs import Benchmark, Checkpoint, Condition, Trial
 
 BENCHMARK_FILE = "benchmark.json"
 
@@ -34,7 +36,7 @@ METRICS_SCHEMA = pa.schema(
         ("severity", pa.int64()),
         *_text("checkpoint", "batching"),
         ("n", pa.int64()),
-        *((name, pa.float64()) for name in (*FIGURES, "injected_energy", "output_kl")),
+        *((name, pa.float64()) for name in (*STORED_METRICS, "injected_energy", "output_kl")),
         ("batch_dependent", pa.bool_()),
         *_text("origin"),
         ("test_samples", pa.int64()),
@@ -107,7 +109,7 @@ def aggregate(results: Path, name: str) -> list[Problem]:
 
 
 def setting_id(trial: Trial) -> str:
-    """What a trial shares with its other seeds and tasks."""
+    """Return the id that a trial shares with its other seeds and tasks."""
     varying = {"run_id", "eval_id", "seed", "source", "target"}
     return digest(trial.model_dump(exclude=varying, exclude_defaults=True))
 
@@ -186,7 +188,7 @@ def _read_trial(
     if record is None or not folder.scores_file(trial.eval_id).exists():
         return Problem(trial, "pending", "evaluation has not finished", log)
 
-    scores = read_table(folder.scores_file(trial.eval_id), SCORES)
+    scores = read_scores(folder, trial.eval_id)
     keys = zip(*(scores[name].to_pylist() for name in KEY), strict=True)
     places = {key: place for place, key in enumerate(keys)}
     finished = {key for key in record.conditions if (key, ranked, "alone") in places}
@@ -200,7 +202,7 @@ def _read_trial(
     problem = None
     for condition in conditions:
         about = (condition.split, condition.corruption, condition.severity, condition.origin)
-        ways = ways_of_scoring(condition, ranked)
+        ways = kind_of(condition).ways(ranked)
         found = {way: places[key] for way in ways if (key := (condition.key, *way)) in places}
         failure = record.failures.get(condition.key)
         if not failure and (wrong := {sizes[each] for each in found.values()} - {condition.data.n}):
@@ -211,7 +213,7 @@ def _read_trial(
             rows += [(*about, *way, record.temperatures.get(way[0]), "ok", None) for way in found]
             continue
         cause = f"on {name_condition(condition)}: {failure.cause}"
-        if name_condition(condition) in ("validation", "test"):
+        if is_essential(condition):
             return Problem(trial, failure.status, cause, log)
         problem = problem or Problem(trial, failure.status, cause, log)
         taken.append(None)
@@ -230,10 +232,3 @@ def _numerical_setup(provenance: Provenance) -> str:
         if name not in ("noisebench", "python", "pyarrow")
     }
     return "; ".join(sorted(facts))
-
-
-def ways_of_scoring(condition: Condition, ranked: Checkpoint) -> list[tuple[Checkpoint, Batching]]:
-    if condition.origin != "clean":
-        return [(ranked, "alone")]
-    checkpoints: list[Checkpoint] = ["best", "last"] if ranked == "best" else ["last"]
-    return [(each, way) for each in checkpoints for way in get_args(Batching)]

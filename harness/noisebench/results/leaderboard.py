@@ -1,6 +1,5 @@
 """Which setting stands for each method, and how it compares with the baseline."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,26 +8,27 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from noisebench.comparison import statistics
+from noisebench.comparison import selection, statistics
 from noisebench.errors import UserError, suggest
 from noisebench.results import summaries
 from noisebench.results.loading import BenchmarkResults
-from noisebench.results.naming import name_condition
+from noisebench.results.metrics import METRICS
+from noisebench.results.naming import name_place
 from noisebench.results.settings import settings_of
-from noisebench.results.summaries import METRICS, TEST, VALIDATION, View, summarise
+from noisebench.results.summaries import TEST, VALIDATION, View, summarise
 from noisebench.suite.specs import BASELINE, Batching
 
-TIE = 1e-10  # means that are closer differ by rounding alone
 BATCHINGS: tuple[Batching, ...] = get_args(Batching)
 
 
 def available_metrics(results: BenchmarkResults) -> list[str]:
     """Those that can order this benchmark's rows."""
-    scaled = results.metrics["nll_scaled"].notna().any()
+    rows, mce = results.metrics, results.benchmark.mce
+    finished = (rows["status"] == "ok").any()
     return [
         name
-        for name in METRICS
-        if (scaled or not name.endswith("_scaled")) and (results.benchmark.mce or name != "mce")
+        for name, metric in METRICS.items()
+        if (mce if name == "mce" else rows[name].notna().any() or not (finished or metric.scaled))
     ]
 
 
@@ -60,9 +60,9 @@ class Leaderboard:
                 + suggest(against, labels)
             )
 
-    def figures(self, view: View = TEST) -> pd.DataFrame:
-        """A row a (setting, seed)."""
-        return summaries.seed_figures(self.results, view)
+    def by_seed(self, view: View = TEST) -> pd.DataFrame:
+        """Return the metrics with a row a (setting, seed)."""
+        return summaries.seed_metrics(self.results, view)
 
     def metric_for(self, view: View) -> str:
         """mCE exists for released corruptions alone. Elsewhere Top-1 stands in for it."""
@@ -76,7 +76,11 @@ class Leaderboard:
 
     def _with_choices(self, settings: pd.DataFrame) -> pd.DataFrame:
         entries = settings.groupby(["algorithm", "label"], sort=False)
-        chosen = [self.choose(rivals) for _, rivals in entries] if self.selects else settings.index
+        chosen = (
+            [self.choose(candidates) for _, candidates in entries]
+            if self.selects
+            else settings.index
+        )
         settings = settings.assign(
             chosen=settings.index.isin(chosen), tried=entries["label"].transform("size")
         )
@@ -84,24 +88,15 @@ class Leaderboard:
         pending = entries["pending"].transform("any") & settings["chosen"] & self.selects
         return settings.assign(incomplete=pending | (settings["seeds"] < settings["planned"]))
 
-    def choose(self, rivals: pd.DataFrame) -> str:
-        """The best of some rows of `settings`, from their validation figures alone."""
-        scores = self._validation.reindex(rivals.index)
-        finished = scores.count(axis=1)
-        if (sound := ~rivals["collapsed"] & (finished > 0)).any():
-            scores, finished = scores[sound], finished[sound]
-        # The seed that diverged may have been the worst, so fewer seeds never beat more.
-        scores = scores[finished == finished.max()]
-        if not (shared := scores.dropna(axis=1)).empty:
-            scores = shared
-        means = scores.mean(axis=1).fillna(np.inf)
-        return str((means <= means.min() + TIE).idxmax())
+    def choose(self, candidates: pd.DataFrame) -> str:
+        """Return the best of some rows of `settings`, from validation data alone."""
+        return selection.pick(self._validation.reindex(candidates.index), candidates["collapsed"])
 
     @cached_property
     def _validation(self) -> pd.DataFrame:
         """A row a setting and a column a seed, signed so that less is better."""
         metric = self.metric_for(VALIDATION)
-        return _sign(metric) * self.figures(VALIDATION)[metric].unstack("seed")
+        return METRICS[metric].sign * self.by_seed(VALIDATION)[metric].unstack("seed")
 
     @cached_property
     def baselines(self) -> dict[str, str]:
@@ -123,7 +118,7 @@ class Leaderboard:
 
     def every_setting(self, view: View = TEST) -> pd.DataFrame:
         """Each setting's mean and deviation over seeds, in the suite's order."""
-        summary = summarise(self.figures(view)).reindex(self.settings.index)
+        summary = summarise(self.by_seed(view)).reindex(self.settings.index)
         summary["seeds"] = summary["seeds"].fillna(0).astype(int)
         rows = self.settings.drop(columns="seeds").join(summary)
         rows["incomplete"] = self._incomplete(view)
@@ -131,7 +126,7 @@ class Leaderboard:
         return rows
 
     def _incomplete(self, view: View) -> pd.Series:
-        seeds = self.figures(view).groupby("setting").size().reindex(self.settings.index).fillna(0)
+        seeds = self.by_seed(view).groupby("setting").size().reindex(self.settings.index).fillna(0)
         return self.settings["incomplete"] | (seeds < self.settings["planned"])
 
     @cached_property
@@ -162,42 +157,31 @@ class Leaderboard:
         """
         order = self.metric_for(view)
         rows = self.every_setting(view).query("chosen")
-        values = _sign(order) * rows[order]
-        ranked = values.mask(rows["collapsed"] | rows["incomplete"])
-        rank = ranked.map(lambda value: 1 + (ranked < value - TIE).sum(), na_action="ignore")
-        rows = rows.assign(rank=rank.astype("Int64"), other_setup=rows.index.map(self.other_setups))
-        key = (rank.fillna(values), rows["incomplete"], rows["collapsed"], values.isna())
+        values = METRICS[order].sign * rows[order]
+        rank = selection.ranks(values.mask(rows["collapsed"] | rows["incomplete"]))
+        rows = rows.assign(rank=rank, other_setup=rows.index.map(self.other_setups))
+        key = (
+            rank.astype(float).fillna(values),
+            rows["incomplete"],
+            rows["collapsed"],
+            values.isna(),
+        )
         rows = rows.iloc[np.lexsort(key)]
         return rows.join(self.differences(view, metric or order))
 
     def differences(self, view: View, metric: str) -> pd.DataFrame:
-        """Each chosen setting less its baseline, paired by seed. Baselines have no row."""
-        by_seed = self.figures(view)[metric].unstack("seed")
-        ours = by_seed.reindex(list(self.baselines)).to_numpy(float)
-        theirs = by_seed.reindex(list(self.baselines.values())).to_numpy(float)
-        family = list(map(statistics.paired_difference, ours, theirs))
-        # The seeds that are left may be the lucky ones, and a pending sweep may pick another.
-        incomplete = self._incomplete(view)
-        for place, pair in enumerate(self.baselines.items()):
-            if incomplete[list(pair)].any():
-                family[place] = statistics.Paired(*family[place][:2])
-        fields = statistics.Paired._fields
-        found = dict(zip(fields, np.array(family, float).reshape(-1, len(fields)).T, strict=True))
-        p_holm = statistics.holm(found["p"])
-        verdict = np.where(_sign(metric) * found["difference"] < 0, "better", "worse").astype(
-            object
+        """Return each chosen setting minus its baseline, paired by seed. Baselines have no row."""
+        by_seed = self.by_seed(view)[metric].unstack("seed")
+        ours, theirs = list(self.baselines), list(self.baselines.values())
+        # The seeds that are left may be the best ones, and a pending sweep may pick another.
+        complete = ~self._incomplete(view)
+        found = statistics.compare(
+            by_seed.reindex(ours).to_numpy(float),
+            by_seed.reindex(theirs).to_numpy(float),
+            complete[ours].to_numpy() & complete[theirs].to_numpy(),
+            METRICS[metric].sign,
         )
-        verdict[p_holm > statistics.ALPHA] = "unclear"
-        verdict[np.isnan(p_holm)] = None
-        # Built at once: a heat map asks for this once a corruption.
-        index = pd.Index(list(self.baselines))
-        columns = {name: found[name] for name in fields if name != "error"} | {
-            "pairs": pd.array(found["pairs"], "Int64"),
-            "p_holm": p_holm,
-            "detectable": np.array(statistics.smallest_detectable(family), float),
-            "verdict": pd.Series(verdict, index, object),
-        }
-        return pd.DataFrame(columns | {"metric": metric, "against": self.against}, index)
+        return found.set_axis(ours).assign(metric=metric, against=self.against)
 
     def breakdown(self, views: dict[str, View], name: str) -> pd.DataFrame:
         """The leaderboard's rows in each of several views, whose keys go in the column `name`."""
@@ -223,7 +207,7 @@ class Leaderboard:
     def by_class(self, view: View = TEST) -> pd.DataFrame:
         """A row a leaderboard row and `class_name`, with `accuracy` and `accuracy_sd`."""
         rows = self.settings.loc[self.rows().index]
-        seeds = summaries.class_figures(self.results, view).groupby("setting")
+        seeds = summaries.class_accuracies(self.results, view).groupby("setting")
         means, deviations = seeds.mean(), seeds.std()
         return pd.concat(
             rows.assign(class_name=name, accuracy=means[name], accuracy_sd=deviations[name])
@@ -232,11 +216,11 @@ class Leaderboard:
 
     def audit(self, metric: str | None = None) -> pd.DataFrame:
         """Every batch-dependent setting, chosen or not, in each batching and beside the plain
-        `baseline`. `flattery` is class-sorted less alone, paired by seed."""
+        `baseline`. `label_leakage` is class-sorted minus alone, paired by seed."""
         metric = metric or self.benchmark.dataset.score
-        figures = pd.DataFrame({way: self.figures(View(batching=way))[metric] for way in BATCHINGS})
-        figures["flattery"] = figures["class_sorted"] - figures["alone"]
-        summary = summarise(figures).drop(columns="seeds")
+        ways = pd.DataFrame({way: self.by_seed(View(batching=way))[metric] for way in BATCHINGS})
+        ways["label_leakage"] = ways["class_sorted"] - ways["alone"]
+        summary = summarise(ways).drop(columns="seeds")
         plain = self.settings[(self.settings["label"] == BASELINE) & self.settings["chosen"]]
         baseline = plain.drop_duplicates("algorithm").join(summary).set_index("algorithm")
         baseline = baseline[["alone", "alone_sd"]].set_axis(["baseline", "baseline_sd"], axis=1)
@@ -244,18 +228,18 @@ class Leaderboard:
         return dependent.join(baseline, on="algorithm").join(summary).assign(metric=metric)
 
     def unfinished(self, view: View | None = None) -> pd.DataFrame:
-        """A row a setting, status and cause, with the seeds that it struck and how many trials."""
+        """A row a setting, status and cause, with the seeds and conditions that it affects."""
         rows = self.results.metrics.query("status != 'ok'")
         if view:
             rows = summaries.rows_of(self.results, view, failed=True)
-        where = map(name_condition, rows.itertuples())
+        where = map(name_place, rows.to_dict("records"))
         rows = rows.assign(condition=["" if each == TEST.split else each for each in where])
-        struck = rows.groupby(["setting", "status", "cause"], sort=False).agg(
-            struck_seeds=("seed", lambda seeds: json.dumps(sorted(set(seeds)))),
+        affected = rows.groupby(["setting", "status", "cause"], sort=False).agg(
+            affected_seeds=("seed", lambda seeds: ", ".join(map(str, sorted(set(seeds))))),
             trials=("trial", "nunique"),
             conditions=("condition", lambda names: ", ".join(filter(None, dict.fromkeys(names)))),
         )
-        return struck.reset_index(["status", "cause"]).join(self.settings, how="left")
+        return affected.reset_index(["status", "cause"]).join(self.settings, how="left")
 
 
 def leaderboards(
@@ -272,7 +256,3 @@ def leaderboards(
         )
         for results, metric, label in zip(loaded, has_metric, has_label, strict=True)
     ]
-
-
-def _sign(metric: str) -> int:
-    return -1 if METRICS[metric].higher_is_better else 1

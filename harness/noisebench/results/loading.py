@@ -87,7 +87,7 @@ class BenchmarkResults:
 
     title: str  # its name, with its folder where another benchmark has the same name
     benchmark: Benchmark
-    _homes: dict[str, _Folder]  # by trial id
+    _folders: dict[str, _Folder]  # by trial id
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -115,33 +115,33 @@ class BenchmarkResults:
         return self.metrics.groupby(key).indices
 
     @cached_property
-    def figures_by_view(self) -> dict[object, pd.DataFrame]:
-        """Kept by `summaries.seed_figures`, for all the ways of ranking to share."""
+    def metrics_by_view(self) -> dict[object, pd.DataFrame]:
+        """Kept by `summaries.seed_metrics`, for all the ways of ranking to share."""
         return {}
 
     @property
     def folders(self) -> list[Path]:
-        return [folder.path for folder in dict.fromkeys(self._homes.values())]
+        return [folder.path for folder in dict.fromkeys(self._folders.values())]
 
     def store(self, name: str) -> pa.Table:
         """The rows of `metrics`, `reliability` or `classes`."""
         tables = [STORES[name].empty_table()]
-        for folder in dict.fromkeys(self._homes.values()):
-            tables += folder.rows(name, {key for key, at in self._homes.items() if at is folder})
+        for folder in dict.fromkeys(self._folders.values()):
+            tables += folder.rows(name, {key for key, at in self._folders.items() if at is folder})
         return pa.concat_tables(tables)
 
     @cached_property
     def trials(self) -> dict[str, Trial]:
         """By the id in the column `trial`, in the suite's order."""
-        return {key: folder.trials[key] for key, folder in self._homes.items()}
+        return {key: folder.trials[key] for key, folder in self._folders.items()}
 
     def folder_of(self, trial_id: str) -> Path:
         """The benchmark folder that a trial's rows come from."""
-        return self._homes[trial_id].path
+        return self._folders[trial_id].path
 
     def run_folder(self, trial_id: str) -> RunFolder:
         """Where a trial's run is or would be. A bare benchmark folder has none of its files."""
-        return RunFolder(self._homes[trial_id].results, self.trials[trial_id].run_id)
+        return RunFolder(self._folders[trial_id].results, self.trials[trial_id].run_id)
 
 
 def find_benchmarks(folder: Path) -> list[Path]:
@@ -194,7 +194,7 @@ def _benchmark_paths(folders: Iterable[Path], names: Collection[str] | None) -> 
 
 
 def _agree(one: _Folder, other: _Folder) -> bool:
-    """Whether figures from the two may share a table."""
+    """Whether results from the two may share a table."""
     if _terms(one.benchmark) != _terms(other.benchmark):
         return False
     ours, theirs = _identities(one.benchmark), _identities(other.benchmark)
@@ -229,17 +229,20 @@ def _identities(benchmark: Benchmark) -> dict[tuple[object, ...], object]:
 
 
 def _merge(title: str, group: list[_Folder]) -> BenchmarkResults:
-    homes: dict[str, _Folder] = {}
+    folders_by_trial: dict[str, _Folder] = {}
     for folder in group:
         for key, status in folder.statuses.items():
-            if key not in homes or _PROGRESS[status] > _PROGRESS[homes[key].statuses[key]]:
-                homes[key] = folder
+            if (
+                key not in folders_by_trial
+                or _PROGRESS[status] > _PROGRESS[folders_by_trial[key].statuses[key]]
+            ):
+                folders_by_trial[key] = folder
     parts = [folder.benchmark for folder in group]
     tasks = {(task.source, task.target): task for part in parts for task in part.tasks}
     merged = {
         "seeds": tuple(dict.fromkeys(seed for part in parts for seed in part.seeds)),
         "methods": {name: card for part in parts for name, card in part.methods.items()},
         "tasks": tuple(tasks.values()),
-        "trials": tuple(folder.trials[key] for key, folder in homes.items()),
+        "trials": tuple(folder.trials[key] for key, folder in folders_by_trial.items()),
     }
-    return BenchmarkResults(title, parts[0].model_copy(update=merged), homes)
+    return BenchmarkResults(title, parts[0].model_copy(update=merged), folders_by_trial)

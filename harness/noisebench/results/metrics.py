@@ -1,12 +1,61 @@
-"""Accuracy, calibration and robustness figures, in float64 and with NumPy alone."""
+"""The table of metrics, and their definitions: in float64, and with NumPy alone."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 BINS = 15
+
+# The columns of a predictions file, and `correct`.
+Predictions = dict[str, NDArray[Any]]
+
+
+class Metric(NamedTuple):
+    title: str
+    # Gives a number, or a value an image, whose mean is the metric. None: it spans conditions.
+    function: Callable[[Predictions], ArrayLike] | None
+    higher_is_better: bool = False
+    most: float = 1  # it ranges from 0 to this
+    scaled: bool = False  # it needs a temperature
+    per_image: Callable[[Predictions], ArrayLike] | None = None  # if `function` gives a number
+
+    @property
+    def sign(self) -> int:
+        """Multiplied by this, lower is better."""
+        return -1 if self.higher_is_better else 1
+
+    @property
+    def direction(self) -> str:
+        return "higher is better" if self.higher_is_better else "lower is better"
+
+
+# The stores' columns, `--by`, the tables, the dashboard and `verify` all follow from this table.
+METRICS = {
+    "top1": Metric("Top-1", lambda p: p["correct"], higher_is_better=True),
+    "top5": Metric("Top-5", lambda p: p["rank"] < 5, higher_is_better=True),
+    "mean_class_accuracy": Metric(
+        "Mean class accuracy",
+        lambda p: mean_class_accuracy(p["label"], p["correct"]),
+        higher_is_better=True,
+        per_image=lambda p: p["correct"] * _class_weights(p["label"]),
+    ),
+    "nll": Metric("NLL raw", lambda p: -p["log_prob"].astype(np.float64), most=math.inf),
+    "ece": Metric("ECE raw", lambda p: expected_calibration_error(p["confidence"], p["correct"])),
+    "brier": Metric("Brier", lambda p: p["brier"], most=2),
+    "nll_scaled": Metric(
+        "NLL scaled", lambda p: -p["log_prob_scaled"].astype(np.float64), most=math.inf, scaled=True
+    ),
+    "ece_scaled": Metric(
+        "ECE scaled",
+        lambda p: expected_calibration_error(p["confidence_scaled"], p["correct"]),
+        scaled=True,
+    ),
+    "mce": Metric("mCE", None, most=2),
+}
+STORED_METRICS = tuple(name for name, metric in METRICS.items() if metric.function)
 
 # AlexNet's mean error over five severities (Hendrycks and Dietterich, 2019): mCE's unit.
 ALEXNET_ERRORS = {
@@ -70,16 +119,6 @@ def expected_calibration_error(
     return reliability_bins(confidence, correct, bins).calibration_error
 
 
-def top_k_accuracy(rank: ArrayLike, k: int) -> float:
-    """`rank` is the label's place among the classes, 0 where it is the prediction."""
-    return float((_per_image(rank, "rank") < k).mean())
-
-
-def negative_log_likelihood(log_prob: ArrayLike) -> float:
-    """`log_prob` is the natural logarithm of the probability given to the label."""
-    return float(-_per_image(log_prob, "log_prob").mean())
-
-
 def class_totals(
     label: ArrayLike, correct: ArrayLike
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -100,6 +139,32 @@ def mean_corruption_error(errors: Mapping[str, float]) -> float:
     if missing := [name for name in ALEXNET_ERRORS if name not in errors]:
         raise ValueError(f"mCE needs all 15 corruptions, and lacks {', '.join(missing)}.")
     return float(np.mean([errors[name] / unit for name, unit in ALEXNET_ERRORS.items()]))
+
+
+def metric_scores(predictions: Predictions) -> dict[str, Any]:
+    return {
+        name: float(np.asarray(metric.function(predictions)).mean(dtype=np.float64))
+        for name, metric in METRICS.items()
+        if metric.function and (not metric.scaled or "log_prob_scaled" in predictions)
+    }
+
+
+def bin_scores(predictions: Predictions) -> dict[str, Any]:
+    scores: dict[str, Any] = {}
+    for suffix in ("", "_scaled") if "log_prob_scaled" in predictions else ("",):
+        bins = reliability_bins(predictions[f"confidence{suffix}"], predictions["correct"])
+        scores |= {f"bin_{name}{suffix}": each.tolist() for name, each in bins._asdict().items()}
+    return scores
+
+
+def class_scores(predictions: Predictions) -> dict[str, Any]:
+    images, right = class_totals(predictions["label"], predictions["correct"])
+    return {"class_images": images.tolist(), "class_correct": right.tolist()}
+
+
+def _class_weights(labels: NDArray[Any]) -> NDArray[np.float64]:
+    sizes = np.bincount(labels)
+    return len(labels) / np.count_nonzero(sizes) / sizes[labels]
 
 
 def _per_image(values: ArrayLike, name: str) -> NDArray[np.float64]:

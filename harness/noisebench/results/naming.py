@@ -1,7 +1,10 @@
 """Settings, trials and conditions in words, for tables and messages."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
+from noisebench.results.kinds import CORRUPTED, KINDS
 from noisebench.suite.specs import Condition, Options, Trial
 
 
@@ -28,6 +31,9 @@ def name_trial(trial: Trial) -> str:
 
 
 def name_condition(condition: Condition) -> str:
-    if condition.origin == "clean":
-        return condition.split
-    return f"{condition.corruption} at severity {condition.severity}"
+    return name_place(dict(condition))
+
+
+def name_place(row: Mapping[Any, Any]) -> str:
+    """Name the condition of a row of a store."""
+    return KINDS.get(row["origin"], CORRUPTED).name.format_map(row)

@@ -5,28 +5,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from noisebench.errors import UserError
 from noisebench.files import lock
-from noisebench.results import metrics
+from noisebench.results.kinds import kind_of_predictions
+from noisebench.results.metrics import STORED_METRICS, Predictions, ReliabilityBins
 from noisebench.results.runs import RunFolder
-from noisebench.results.stores import PREDICTIONS, read_table, table_from_rows, write_table
+from noisebench.results.stores import PREDICTIONS, read_table, with_columns, write_table
 
-FIGURES = (
-    "top1",
-    "top5",
-    "mean_class_accuracy",
-    "nll",
-    "ece",
-    "brier",
-    "nll_scaled",
-    "ece_scaled",
-)
 BIN_FIELDS = [
     (f"bin_{total}{scaled}", pa.list_(pa.float64() if total == "confidence" else pa.int32()))
     for scaled in ("", "_scaled")
-    for total in metrics.ReliabilityBins._fields
+    for total in ReliabilityBins._fields
 ]
 CLASS_FIELDS = [("class_images", pa.list_(pa.int32())), ("class_correct", pa.list_(pa.int32()))]
 
@@ -36,7 +26,7 @@ SCORES = pa.schema(
         ("checkpoint", pa.string()),
         ("batching", pa.string()),
         ("n", pa.int64()),
-        *((figure, pa.float64()) for figure in FIGURES),
+        *((name, pa.float64()) for name in STORED_METRICS),
         *BIN_FIELDS,
         *CLASS_FIELDS,
     ]
@@ -49,14 +39,26 @@ def update_scores(folder: RunFolder, eval_id: str) -> None:
     path = folder.scores_file(eval_id)
     predictions = folder.predictions_file(eval_id, "*", "last", "alone").parent
     with lock(path):
-        rows = read_table(path, SCORES).to_pylist() if path.exists() else []
+        rows = read_scores(folder, eval_id).to_pylist() if path.exists() else []
         scored = {tuple(row[name] for name in KEY) for row in rows}
         for file in predictions.glob("[!.]*.arrow"):
             if (key := tuple(file.stem.split("-"))) not in scored:
                 rows.append(dict(zip(KEY, key, strict=True)) | _score_file(file))
         if len(rows) > len(scored):
             rows.sort(key=lambda row: [row[name] for name in KEY])
-            write_table(path, table_from_rows(rows, SCORES))
+            write_table(path, pa.Table.from_pylist(rows, SCORES))
+
+
+def read_scores(folder: RunFolder, eval_id: str) -> pa.Table:
+    """Columns that an older file lacks are filled from the predictions that are still there."""
+    stored = read_table(path := folder.scores_file(eval_id))
+    if set(stored.column_names) >= set(SCORES.names):
+        return with_columns(stored, SCORES, path)
+    rows = []
+    for row in stored.to_pylist():
+        file = folder.predictions_file(eval_id, *map(row.get, KEY))
+        rows.append(_score_file(file) | row if file.exists() else row)
+    return pa.Table.from_pylist(rows, SCORES)
 
 
 def _score_file(path: Path) -> dict[str, Any]:
@@ -64,34 +66,18 @@ def _score_file(path: Path) -> dict[str, Any]:
     try:
         return score_predictions(predictions)
     except ValueError as error:
-        raise UserError(
-            f"{path}: {error} Move this file elsewhere and run the suite again."
-        ) from None
+        raise UserError(f"{path}: {error} Move it elsewhere and run the suite again.") from None
 
 
 def score_predictions(predictions: pa.Table) -> dict[str, Any]:
-    """The figures, reliability bins and class totals of one condition's rows."""
-    columns = per_image(predictions)
-    correct = columns["prediction"] == columns["label"]
-    scores: dict[str, Any] = {
-        "n": len(correct),
-        "top1": float(correct.mean()),
-        "top5": metrics.top_k_accuracy(columns["rank"], 5),
-        "mean_class_accuracy": metrics.mean_class_accuracy(columns["label"], correct),
-        "brier": float(columns["brier"].mean(dtype=np.float64)),
-    }
-    for scaled in ("", "_scaled") if "log_prob_scaled" in columns else ("",):
-        bins = metrics.reliability_bins(columns[f"confidence{scaled}"], correct)
-        scores[f"nll{scaled}"] = metrics.negative_log_likelihood(columns[f"log_prob{scaled}"])
-        scores[f"ece{scaled}"] = bins.calibration_error
-        scores |= {f"bin_{name}{scaled}": each.tolist() for name, each in bins._asdict().items()}
-    if predictions["corruption"][0].as_py() == "none":
-        images, right = metrics.class_totals(columns["label"], correct)
-        scores |= {"class_images": images.tolist(), "class_correct": right.tolist()}
+    """Return one condition's row of scores, as its kind makes it."""
+    columns, scores = per_image(predictions), {"n": len(predictions)}
+    for scorer in kind_of_predictions(predictions).scorers:
+        scores |= scorer(columns)
     return scores
 
 
-def per_image(predictions: pa.Table) -> dict[str, NDArray[Any]]:
+def per_image(predictions: pa.Table) -> Predictions:
     """The columns that vary, in the order of `sample_id`, which must count each image once."""
     names = ["sample_id", "label", "prediction", "confidence", "log_prob", "rank", "brier"]
     if predictions["log_prob_scaled"].null_count < len(predictions):
@@ -100,8 +86,8 @@ def per_image(predictions: pa.Table) -> dict[str, NDArray[Any]]:
         raise ValueError("holds no predictions.")
     if gaps := [name for name in names if predictions[name].null_count]:
         raise ValueError(f"some rows have no `{gaps[0]}`.")
-    # `to_numpy` imports pandas too.
-    columns = {name: np.from_dlpack(predictions[name].combine_chunks()) for name in names}
+    columns = {name: predictions[name].to_numpy() for name in names}
+    columns["correct"] = columns["prediction"] == columns["label"]
     order = np.argsort(columns["sample_id"], kind="stable")
     ids = columns["sample_id"][order]
     if len(repeated := ids[1:][ids[1:] == ids[:-1]]):

@@ -1,20 +1,14 @@
 """A benchmark's settings: what each one is, and the marks that it carries."""
 
-import numpy as np
 import pandas as pd
 
+from noisebench.comparison.selection import has_collapsed
 from noisebench.results.aggregate import setting_id
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.naming import describe
 from noisebench.results.runs import NO_TEMPERATURE
-from noisebench.results.summaries import TEST, VALIDATION, conditions_in, rows_of, seed_figures
-from noisebench.suite.specs import (
-    BASELINE,
-    Trial,
-)
-
-COLLAPSE = 0.9  # of the baseline's validation Top-1
-COLLAPSE_ERRORS = 3  # standard errors of the gap, so that chance marks nothing
+from noisebench.results.summaries import TEST, VALIDATION, conditions_in, rows_of, seed_metrics
+from noisebench.suite.specs import BASELINE, Trial
 
 
 def settings_of(results: BenchmarkResults) -> pd.DataFrame:
@@ -28,7 +22,7 @@ def settings_of(results: BenchmarkResults) -> pd.DataFrame:
     settings = settings.loc[list(trials), named]
     settings["description"] = [describe(each[0]) for each in trials.values()]
     settings["planned"] = [len({trial.seed for trial in each}) for each in trials.values()]
-    finished = seed_figures(results).groupby("setting").size()
+    finished = seed_metrics(results).groupby("setting").size()
     settings["seeds"] = finished.reindex(settings.index, fill_value=0)
 
     audits = rows_of(results, TEST).astype({"batch_dependent": "boolean"}).groupby("setting")
@@ -42,12 +36,10 @@ def settings_of(results: BenchmarkResults) -> pd.DataFrame:
     )
     settings["changed_recipe"] = settings["recipe_changes"] != "{}"
 
-    top1 = seed_figures(results, VALIDATION)["top1"].groupby("setting").mean()
+    top1 = seed_metrics(results, VALIDATION)["top1"].groupby("setting").mean()
     settings["validation_top1"] = top1
     baselines = settings[settings["label"] == BASELINE].groupby("algorithm")["validation_top1"]
     theirs = settings["algorithm"].map(baselines.max()).astype(float)
-    ours = settings["validation_top1"]
-    sizes = [each.data.n for each in conditions_in(results.benchmark, VALIDATION)]
-    error = np.sqrt((ours * (1 - ours) + theirs * (1 - theirs)) / min(sizes, default=1))
-    settings["collapsed"] = (ours < COLLAPSE * theirs) & (theirs - ours > COLLAPSE_ERRORS * error)
+    images = min((each.data.n for each in conditions_in(results.benchmark, VALIDATION)), default=1)
+    settings["collapsed"] = has_collapsed(settings["validation_top1"], theirs, images)
     return settings

@@ -2,13 +2,12 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.json
 from pydantic import BaseModel
 
 from noisebench.errors import UserError
@@ -53,15 +52,6 @@ CURVES = pa.schema(
         ("validation_nll_scaled", pa.float64()),
     ]
 )
-
-
-def table_from_rows(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
-    """`Table.from_pylist` imports pandas, which would cost every job half a second."""
-    if not rows:
-        return pa.Table.from_batches([], schema)
-    lines = pa.BufferReader("\n".join(map(json.dumps, rows)).encode())
-    options = pyarrow.json.ParseOptions(explicit_schema=schema)
-    return pyarrow.json.read_json(lines, parse_options=options)
 
 
 class Damaged(UserError):

@@ -1,8 +1,7 @@
-"""From a benchmark's rows to figures for each setting and seed."""
+"""From a benchmark's rows to the metrics of each setting and seed."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,42 +10,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from noisebench.results.aggregate import ROW_KEY
+from noisebench.results.kinds import KINDS, Kind
 from noisebench.results.loading import BenchmarkResults
-from noisebench.results.metrics import ALEXNET_ERRORS, mean_corruption_error
-from noisebench.results.scores import FIGURES
-from noisebench.suite.specs import (
-    Batching,
-    Benchmark,
-    Checkpoint,
-    Condition,
-)
+from noisebench.results.metrics import ALEXNET_ERRORS, STORED_METRICS, mean_corruption_error
+from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition
 
 IMBALANCE = 1.5  # the largest class over the smallest
 
 TaskName = tuple[str | None, str | None]
 
 
-class Metric(NamedTuple):
-    title: str
-    higher_is_better: bool = False
-
-
-METRICS = {
-    "top1": Metric("Top-1", True),
-    "top5": Metric("Top-5", True),
-    "mean_class_accuracy": Metric("Mean class accuracy", True),
-    "nll_scaled": Metric("NLL scaled"),
-    "nll": Metric("NLL raw"),
-    "ece_scaled": Metric("ECE scaled"),
-    "ece": Metric("ECE raw"),
-    "brier": Metric("Brier"),
-    "mce": Metric("mCE"),
-}
-
-
 @dataclass(frozen=True)
 class View:
-    """The rows that a figure is the mean of. The default is the clean test set, as ranked."""
+    """The rows that a value is the mean of. The default is the clean test set, as ranked."""
 
     split: str = "test"
     origin: str = "clean"  # or generated, or released: a view never holds two
@@ -55,6 +31,10 @@ class View:
     checkpoint: Checkpoint | None = None  # None: the ranked one
     batching: Batching = "alone"
     task: TaskName | None = None  # None: the mean over tasks
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.origin]
 
 
 TEST = View()
@@ -69,7 +49,7 @@ def scored_views(benchmark: Benchmark) -> list[View]:
         for each in task.conditions
         if each.split != VALIDATION.split
     )
-    return sorted(found, key=lambda view: (view.origin != "clean", view != TEST))
+    return sorted(found, key=lambda view: (view.kind.is_series, view != TEST))
 
 
 def conditions_in(benchmark: Benchmark, view: View) -> list[Condition]:
@@ -140,17 +120,13 @@ def rows_of(
     return (rows[list(columns)] if columns else rows).take(places)
 
 
-def seed_figures(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
-    """A row a (setting, seed): the mean over severities, then corruptions, then tasks."""
-    if view not in results.figures_by_view:
-        results.figures_by_view[view] = _seed_figures(results, view)
-    return results.figures_by_view[view]
-
-
-def _seed_figures(results: BenchmarkResults, view: View) -> pd.DataFrame:
+def seed_metrics(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
+    """Return a row a (setting, seed): the mean over severities, then corruptions, then tasks."""
+    if view in results.metrics_by_view:
+        return results.metrics_by_view[view]
     trial = ["setting", "seed", "trial"]
     key = [*trial, "corruption"]
-    rows = rows_of(results, view, [*key, *FIGURES])
+    rows = rows_of(results, view, [*key, *STORED_METRICS])
     # A trial that failed on one condition has no mean, or the failure would raise it.
     rows = rows[~rows["trial"].isin(rows_of(results, view, ["trial"], failed=True)["trial"])]
     by_corruption = rows.groupby(key).mean()
@@ -159,10 +135,11 @@ def _seed_figures(results: BenchmarkResults, view: View) -> pd.DataFrame:
         errors = 1 - by_corruption["top1"].unstack("corruption")
         named = (dict(zip(errors.columns, row, strict=True)) for row in errors.to_numpy())
         by_trial["mce"] = np.fromiter(map(mean_corruption_error, named), np.float64)
-    return _mean_over_tasks(results.benchmark, view, by_trial)
+    results.metrics_by_view[view] = _mean_over_tasks(results.benchmark, view, by_trial)
+    return results.metrics_by_view[view]
 
 
-def class_figures(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
+def class_accuracies(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
     """A row a (setting, seed) and a column a class: its accuracy, or NaN if it has no image."""
     key = ["trial", "split", "checkpoint", "batching"]
     stored = results.store("classes").to_pandas()
@@ -188,9 +165,9 @@ def _mean_over_tasks(benchmark: Benchmark, view: View, by_trial: pd.DataFrame) -
     return seeds.mean()[seeds.size() == tasks]
 
 
-def summarise(figures: pd.DataFrame) -> pd.DataFrame:
+def summarise(by_seed: pd.DataFrame) -> pd.DataFrame:
     """A row a setting: each column's mean over seeds, its sample deviation (`_sd`), and `seeds`."""
-    groups = figures.groupby("setting")
+    groups = by_seed.groupby("setting")
     return groups.mean().join(groups.std().add_suffix("_sd")).assign(seeds=groups.size())
 
 

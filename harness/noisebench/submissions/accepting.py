@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE, store_file
-from noisebench.results.portraits import PORTRAITS_FILE
+from noisebench.results.previews import PREVIEWS_FILE
 from noisebench.results.stores import write_record, write_table
 from noisebench.submissions.compact import compact
 from noisebench.submissions.entries import MAX_ENTRY_BYTES, Entry, read_entry
@@ -63,7 +63,7 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
     write_record(folder / BENCHMARK_FILE, benchmark)
     write_sources(folder, verified.sources)
     if verified.portraits is not None:
-        write_table(folder / PORTRAITS_FILE, verified.portraits, ZSTD_LEVEL)
+        write_table(folder / PREVIEWS_FILE, verified.portraits, ZSTD_LEVEL)
     for detail in get_args(Detail):
         record = EntryRecord(
             **dict(verified.record),

@@ -22,10 +22,10 @@ from noisebench.results.aggregate import (
     read_benchmark,
     store_file,
     trials_by_id,
-    ways_of_scoring,
 )
+from noisebench.results.kinds import kind_of
 from noisebench.results.naming import name_trial
-from noisebench.results.portraits import PORTRAITS_FILE
+from noisebench.results.previews import PREVIEWS_FILE
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import read_table, write_record, write_table
 from noisebench.sources.snapshots import read_snapshot
@@ -132,10 +132,10 @@ def _stage(submission: Submission, staged: Path) -> None:
     write_record(staged / BENCHMARK_FILE, benchmark)
     for store, table in submission.stores.items():
         write_table(store_file(staged, store), table)
-    if (file := benchmark_folder(results, benchmark.name) / PORTRAITS_FILE).exists():
+    if (file := benchmark_folder(results, benchmark.name) / PREVIEWS_FILE).exists():
         portraits = read_table(file)
         wanted = [method in benchmark.methods for method in portraits["method"].to_pylist()]
-        write_table(staged / PORTRAITS_FILE, portraits.filter(pa.array(wanted, pa.bool_())))
+        write_table(staged / PREVIEWS_FILE, portraits.filter(pa.array(wanted, pa.bool_())))
     snapshots = snapshots_folder(results)
     write_sources(staged, [read_snapshot(snapshots, each) for each in source_ids(benchmark)])
     for trial in benchmark.trials:
@@ -156,7 +156,7 @@ def _predictions(submission: Submission) -> Iterator[Path]:
         for condition in benchmark.conditions_of(trial):
             if (trial_id, *(getattr(condition, name) for name in ROW_KEY[1:5])) not in wanted:
                 continue
-            for way in ways_of_scoring(condition, benchmark.ranked_checkpoint):
+            for way in kind_of(condition).ways(benchmark.ranked_checkpoint):
                 if (file := folder.predictions_file(trial.eval_id, condition.key, *way)).exists():
                     yield file
                 elif way[1] == "alone":

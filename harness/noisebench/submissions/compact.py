@@ -7,15 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noisebench.results.aggregate import ROW_KEY, STORES
-from noisebench.results.metrics import BINS
+from noisebench.results.kinds import SERIES
+from noisebench.results.metrics import BINS, STORED_METRICS
 from noisebench.results.scores import BIN_FIELDS
-from noisebench.submissions.figures import Stores, row_key
+from noisebench.submissions.recomputation import Stores, row_key
 from noisebench.submissions.records import Detail
 
 # Sums of confidences keep 13 of float32's 24 bits, so an ECE made from them is this close.
 _DROPPED_BITS = 11
 BIN_PRECISION = 2.0**-12
-_ROUNDED = ("mean_class_accuracy", "nll", "ece", "brier", "nll_scaled", "ece_scaled")
+_ROUNDED = set(STORED_METRICS) - {"top1", "top5"}  # these two are counts, and may tie exactly
+_IS_SERIES = pc.field("origin").isin(SERIES)
 
 
 def _narrow(field: pa.Field) -> pa.Field:
@@ -36,7 +38,7 @@ def compact(stores: Stores, detail: Detail, ranked: str) -> Stores:
         is_shown = (pc.field("checkpoint") == ranked) & (pc.field("split") != "validation")
         classes = classes.filter(is_shown)
         shifted = _pooled(metrics, reliability) if detail == "pooled" else reliability.slice(0, 0)
-        reliability = pa.concat_tables([reliability.filter(pc.field("origin") == "clean"), shifted])
+        reliability = pa.concat_tables([reliability.filter(~_IS_SERIES), shifted])
     tables = dict(zip(STORES, (metrics, reliability, classes), strict=True))
     return {
         store: pa.table([_column(tables[store], field) for field in schema], schema)
@@ -48,7 +50,7 @@ def pools(metrics: pa.Table) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
     """The rows of each setting under each corruption, by the key of its first seed's."""
     groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     columns = [*ROW_KEY, "setting", "source", "target", "n", "top1", "ece", "ece_scaled"]
-    scored = metrics.filter((pc.field("origin") != "clean") & (pc.field("status") == "ok"))
+    scored = metrics.filter(_IS_SERIES & (pc.field("status") == "ok"))
     for row in scored.select(columns).to_pylist():
         place = (row["setting"], row["source"], row["target"], *row_key(row)[1:])
         groups.setdefault(place, []).append(row)

@@ -13,31 +13,30 @@ from noisebench.results.aggregate import (
     STORES,
     describe_trial,
     trials_by_id,
-    ways_of_scoring,
 )
-from noisebench.results.metrics import BINS, ReliabilityBins
-from noisebench.results.naming import name_trial
-from noisebench.results.scores import FIGURES
+from noisebench.results.kinds import SERIES, kind_of
+from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, ReliabilityBins
+from noisebench.results.naming import name_place, name_trial
 from noisebench.submissions.compact import BIN_PRECISION, COMPACT, pools
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.entries import MAX_ENTRY_BYTES
-from noisebench.submissions.figures import Stores, name_row, row_key
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.precedents import check_against_entries, find_suite_of
+from noisebench.submissions.recomputation import Stores, name_row, row_key
 from noisebench.submissions.records import ENTRY_FILE, Detail, EntryRecord
 from noisebench.submissions.snapshots import read_sources
 from noisebench.submissions.structure import (
     check_nothing_else,
     read_checked_benchmark,
-    read_portraits,
+    read_previews,
 )
 from noisebench.submissions.untrusted import MB, Folder
 from noisebench.suite.specs import Benchmark
 
-ROUNDING = 1e-6  # figures are float32
-
-_CLEAN_TEST = ("test", "none", 0, "clean")
-_NEVER_FAIL_ALONE = (_CLEAN_TEST, ("validation", "none", 0, "clean"))
+ROUNDING = 1e-6  # metrics are float32
+# These are checked against each other. An older entry may lack any other metric.
+_IN_EVERY_ENTRY = {"top1", "top5", "mean_class_accuracy", "brier"}
+_IN_EVERY_ENTRY |= {"nll", "ece", "nll_scaled", "ece_scaled"}
 
 Row = dict[str, Any]
 
@@ -60,7 +59,7 @@ def verify_entry(folder: Path, suite: str | None = None) -> Findings:
             return findings
         record, benchmark = files.record(ENTRY_FILE, EntryRecord), read_checked_benchmark(files)
         read_sources(files, benchmark, findings)
-        read_portraits(files, findings)
+        read_previews(files, findings)
         stores = {
             store: files.table(f"{store}.arrow", schema, 50 * MB).cast(STORES[store])
             for store, schema in COMPACT.items()
@@ -85,7 +84,7 @@ def check_stores(benchmark: Benchmark, stores: Stores, detail: Detail, findings:
     if findings.faults.keys() & {"figures", "conditions"}:
         return
     scored = {row_key(row): row for row in rows if row["status"] == "ok"}
-    clean = {key: [row] for key, row in scored.items() if row["origin"] == "clean"}
+    clean = {key: [row] for key, row in scored.items() if row["origin"] not in SERIES}
     binned = {key: [row] for key, row in scored.items()} if detail == "full" else clean
     if detail == "pooled":
         binned = clean | pools(stores["metrics"])
@@ -126,41 +125,37 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
         if wrong := [each for each in columns if any(row[each] != described[each] for row in own)]:
             findings.fault("figures", f"{name}: `{wrong[0]}` differs from {BENCHMARK_FILE}.")
         failed = [row for row in own if row["status"] in ("failed", "diverged")]
-        for row in failed:
-            if any(row[each] is not None for each in FIGURES):
-                findings.fault("figures", f"{name}: it {row['status']}, and yet has figures.")
-        if [row_key(row)[1:5] for row in own] == [_CLEAN_TEST] and failed:
+        if any(row[each] is not None for row in failed for each in STORED_METRICS):
+            findings.fault("figures", f"{name}: it {failed[0]['status']}, and yet has metrics.")
+        if failed == own and list(map(name_place, own)) == ["test"]:
             continue
         sizes = {
             (trial_id, each.split, each.corruption, each.severity, each.origin, *way): each.data.n
             for each in benchmark.conditions_of(trial)
-            for way in ways_of_scoring(each, ranked)
+            for way in kind_of(each).ways(ranked)
         }
+        # A further condition may fail by itself, and then has no other row.
+        for row in failed:
+            if sizes.get(row_key(row)) and name_place(row) not in ("validation", "test"):
+                sizes = {key: n for key, n in sizes.items() if key[:5] != row_key(row)[:5]}
+                own.remove(row)
         scaled = any(each.split == "validation" for each in benchmark.conditions_of(trial))
         for row in own:
-            condition = row_key(row)[1:5]
-            if row in failed and row_key(row) in sizes and condition not in _NEVER_FAIL_ALONE:
-                sizes = {key: n for key, n in sizes.items() if key[1:5] != condition}
-            elif row["status"] != "ok" or sizes.pop(row_key(row), -1) != row["n"]:
+            if row["status"] != "ok" or sizes.pop(row_key(row), -1) != row["n"]:
                 findings.fault("conditions", f"{name_row(trials, row)}: its n or status is wrong.")
             elif not _is_possible(row, scaled):
-                findings.fault("figures", f"{name_row(trials, row)}: its figures are impossible.")
-        if len(
-            {row_key(row)[1:5] for row in own if row not in failed}
-            & {row_key(row)[1:5] for row in failed}
-        ):
-            findings.fault("conditions", f"{name}: a condition both failed and has metrics.")
+                findings.fault("figures", f"{name_row(trials, row)}: its metrics are impossible.")
         if missing := sum(key[-1] == "alone" for key in sizes):
             findings.fault("conditions", f"{name}: {missing} of its rows are missing.")
 
 
 def _is_possible(row: Row, scaled: bool) -> bool:
-    for name in FIGURES:
-        is_wanted = scaled or not name.endswith("_scaled")
-        if (row[name] is not None) != is_wanted:
+    for name in STORED_METRICS:
+        value, is_wanted = row[name], scaled or not METRICS[name].scaled
+        if value is None and is_wanted and name in _IN_EVERY_ENTRY:
             return False
-        most = np.finfo(np.float32).max if name.startswith("nll") else 2 if name == "brier" else 1
-        if is_wanted and not 0 <= row[name] <= most:
+        most = min(METRICS[name].most, float(np.finfo(np.float32).max))
+        if value is not None and not (is_wanted and 0 <= value <= most):
             return False
     # A wrong prediction leaves the label at most half of the probability.
     errors = 1 - row["top1"] - ROUNDING
@@ -177,7 +172,7 @@ def _bin_faults(row: Row, seeds: list[Row]) -> Iterator[str]:
         if seeds[0][f"ece{suffix}"] is None and lists == [None] * 3:
             continue
         if seeds[0][f"ece{suffix}"] is None or any(not each or None in each for each in lists):
-            yield "its bins do not go with its figures."
+            yield "its bins do not go with its metrics."
             return
         bins = ReliabilityBins(*map(np.array, lists))
         if bins.images.sum() != images:
@@ -197,17 +192,17 @@ def _bin_faults(row: Row, seeds: list[Row]) -> Iterator[str]:
             yield f"ece{suffix} is {ece:.6g}, and its bins give {bins.calibration_error:.6g}."
 
 
-def _class_faults(row: Row, figures: Row, classes: int) -> Iterator[str]:
+def _class_faults(row: Row, metrics: Row, classes: int) -> Iterator[str]:
     lists = [row["class_images"] or [None], row["class_correct"] or [None]]
     if None in lists[0] + lists[1] or not len(lists[0]) == len(lists[1]) <= classes:
         yield "its class totals are not of the data's classes."
         return
     images, right = map(np.array, lists)
-    if images.sum() != figures["n"] or ((right < 0) | (right > images)).any():
+    if images.sum() != metrics["n"] or ((right < 0) | (right > images)).any():
         yield "its class totals do not add up to n."
         return
     accuracies = right[images > 0] / images[images > 0]
     found = {"top1": right.sum() / images.sum(), "mean_class_accuracy": accuracies.mean()}
     for name, value in found.items():
-        if abs(value - figures[name]) > ROUNDING:
-            yield f"{name} is {figures[name]:.6g}, and its classes give {value:.6g}."
+        if abs(value - metrics[name]) > ROUNDING:
+            yield f"{name} is {metrics[name]:.6g}, and its classes give {value:.6g}."

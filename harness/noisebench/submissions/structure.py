@@ -9,7 +9,7 @@ from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE
 from noisebench.results.naming import name_trial
-from noisebench.results.portraits import PORTRAITS, PORTRAITS_FILE
+from noisebench.results.previews import PREVIEWS, PREVIEWS_FILE
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.untrusted import MB, Untrusted
 from noisebench.suite.specs import BASELINE, Benchmark
@@ -82,8 +82,8 @@ def check_nothing_else(files: Untrusted, findings: Findings) -> None:
             findings.fault("format", f"{name} does not belong here.")
 
 
-def read_portraits(files: Untrusted, findings: Findings) -> pa.Table | None:
-    if PORTRAITS_FILE in files.sizes:
+def read_previews(files: Untrusted, findings: Findings) -> pa.Table | None:
+    if PREVIEWS_FILE in files.sizes:
         with findings.catching("format"):
-            return files.table(PORTRAITS_FILE, PORTRAITS, 20 * MB)
+            return files.table(PREVIEWS_FILE, PREVIEWS, 20 * MB)
     return None

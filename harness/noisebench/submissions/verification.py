@@ -13,9 +13,9 @@ from noisebench.errors import UserError
 from noisebench.sources.source import Source
 from noisebench.submissions.conditions import Data
 from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
-from noisebench.submissions.figures import Stores, check_claims, recompute
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.precedents import check_against_entries, find_suite_of
+from noisebench.submissions.recomputation import Stores, check_claims, recompute
 from noisebench.submissions.records import (
     BUNDLE_FILE,
     BundleRecord,
@@ -27,7 +27,7 @@ from noisebench.submissions.snapshots import read_sources
 from noisebench.submissions.structure import (
     check_nothing_else,
     read_checked_benchmark,
-    read_portraits,
+    read_previews,
 )
 from noisebench.submissions.untrusted import open_archive
 from noisebench.suite.loading import SuiteFile
@@ -92,7 +92,7 @@ def verify_bundle(
         check_records(benchmark, records, file.suite, findings)
         stores = recompute(files, benchmark, records, findings)
         check_claims(files, benchmark, stores, findings)
-        portraits = read_portraits(files, findings)
+        portraits = read_previews(files, findings)
         check_nothing_else(files, findings)
         if findings.faults:
             return None, findings

@@ -1,4 +1,4 @@
-"""Every figure of a bundle, worked out again from its predictions and set against its claims."""
+"""A bundle's metrics, computed again from its predictions and compared with its stores."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from noisebench.errors import UserError
-from noisebench.results.aggregate import ROW_KEY, STORES, collect, trials_by_id, ways_of_scoring
-from noisebench.results.naming import name_condition, name_trial
+from noisebench.results.aggregate import ROW_KEY, STORES, collect, trials_by_id
+from noisebench.results.kinds import kind_of
+from noisebench.results.naming import name_condition, name_place, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder
 from noisebench.results.scores import KEY, SCORES, score_predictions
-from noisebench.results.stores import PREDICTIONS, table_from_rows, write_record, write_table
+from noisebench.results.stores import PREDICTIONS, write_record, write_table
 from noisebench.submissions.findings import Cause, Findings
 from noisebench.submissions.rows import first_fault
 from noisebench.submissions.run_records import Records, in_bundle
@@ -28,10 +29,10 @@ Stores = dict[str, pa.Table]
 def recompute(
     files: Untrusted, benchmark: Benchmark, records: Records, findings: Findings
 ) -> Stores:
-    """The stores of the trials whose predictions are sound, made by the code that runs use."""
+    """The stores of the trials whose predictions are valid, made by the code that runs use."""
     with TemporaryDirectory() as scratch:
-        sound = _score_into(Path(scratch), files, benchmark, records, findings)
-        stores, problems = collect(Path(scratch), benchmark, sound)
+        valid = _score_into(Path(scratch), files, benchmark, records, findings)
+        stores, problems = collect(Path(scratch), benchmark, valid)
     for problem in problems:
         if problem.status == "pending":
             findings.fault("conditions", f"{name_trial(problem.trial)}: {problem.cause}.")
@@ -42,7 +43,7 @@ def _score_into(
     scratch: Path, files: Untrusted, benchmark: Benchmark, records: Records, findings: Findings
 ) -> dict[str, Trial]:
     """Write a results folder of records and fresh scores. Returns the trials that it holds."""
-    sound = {}
+    valid = {}
     scored: dict[tuple[str, str], bool] = {}
     for trial_id, trial in trials_by_id(benchmark).items():
         run, evaluation = records.runs.get(trial.run_id), records.evaluations.get(trial.eval_id)
@@ -56,11 +57,11 @@ def _score_into(
             if evaluation and evaluation.status == "ok":
                 scores = list(_scores(files, benchmark, trial, evaluation, findings))
                 scored[ids] = all(scores)
-                rows = table_from_rows([row for row in scores if row], SCORES)
+                rows = pa.Table.from_pylist([row for row in scores if row], SCORES)
                 write_table(folder.scores_file(trial.eval_id), rows)
         if scored[ids]:
-            sound[trial_id] = trial
-    return sound
+            valid[trial_id] = trial
+    return valid
 
 
 def _scores(
@@ -72,7 +73,7 @@ def _scores(
         if condition.key in evaluation.failures:
             continue
         audited = evaluation.batch_dependent and condition.split == "test"
-        for way in ways_of_scoring(condition, ranked):
+        for way in kind_of(condition).ways(ranked):
             name = in_bundle(trial).predictions_file(trial.eval_id, condition.key, *way).as_posix()
             where = f"{name_trial(trial)}, {name_condition(condition)}, {' '.join(way)}"
             fault: tuple[Cause, str] | None
@@ -100,7 +101,7 @@ def check_claims(
 ) -> None:
     trials = trials_by_id(benchmark)
     # A trial whose predictions are at fault has nothing to be compared with.
-    unsound = trials.keys() - set(stores["metrics"]["trial"].to_pylist())
+    faulty = trials.keys() - set(stores["metrics"]["trial"].to_pylist())
     for store, schema in STORES.items():
         with findings.catching("format"):
             claimed = files.table(f"{store}.arrow", schema, as_stored=True)
@@ -112,7 +113,7 @@ def check_claims(
                 raise UserError(f"{store}.arrow has far more rows than there are predictions.")
             found = {row_key(row): row for row in stores[store].to_pylist()}
             for row in claimed.to_pylist():
-                if row["trial"] not in unsound:
+                if row["trial"] not in faulty:
                     for complaint in _differences(row, found.pop(row_key(row), None)):
                         findings.fault("figures", f"{name_row(trials, row)}: {complaint}")
             for row in found.values():
@@ -125,14 +126,12 @@ def row_key(row: dict[str, Any]) -> tuple[Any, ...]:
 
 def name_row(trials: dict[str, Trial], row: dict[str, Any]) -> str:
     trial = name_trial(trials[row["trial"]]) if row["trial"] in trials else "an unlisted trial"
-    is_clean = row["origin"] == "clean"
-    condition = row["split"] if is_clean else f"{row['corruption']} at severity {row['severity']}"
-    return f"{trial}, {condition}, {row['checkpoint']} {row['batching']}"
+    return f"{trial}, {name_place(row)}, {row['checkpoint']} {row['batching']}"
 
 
 def _differences(claimed: dict[str, Any], found: dict[str, Any] | None) -> Iterator[str]:
     if found is None:
-        yield "figures are claimed that no predictions stand behind."
+        yield "metrics are claimed that have no predictions."
         return
     for name, value in claimed.items():
         if value != found[name] and not _is_rounding(value, found[name]):

@@ -6,7 +6,7 @@ import pytest
 from noisebench.noise import find_method, preview
 from noisebench.noise.method import built_in_methods
 from noisebench.results.aggregate import read_benchmark
-from noisebench.results.portraits import PORTRAITS_FILE, read_portraits
+from noisebench.results.previews import PREVIEWS_FILE, read_previews
 from tests.synthetic import Entry, make_benchmark
 
 PLUGIN = """
@@ -25,7 +25,7 @@ def stored_for(expression):
     (method := find_method("mine")).snapshot(Path("sources"))
     benchmark = make_benchmark([Entry("mine", source=method.source)])
     preview.update_previews(benchmark, Path("benchmark"), Path("sources"))
-    return list(read_portraits(Path("benchmark")).values())
+    return list(read_previews(Path("benchmark")).values())
 
 
 @pytest.mark.parametrize("method", built_in_methods(), ids=lambda method: method.name)
@@ -35,7 +35,7 @@ def test_every_built_in_method_can_be_seen(method):
     assert change == 0 if method.name == "none" else change > 0.2
 
 
-def test_a_portrait_follows_the_plugin_and_a_broken_one_has_none():
+def test_a_preview_follows_the_plugin_and_a_broken_one_has_none():
     [(strength, clean, noisy)] = stored_for("features * (1 + self.strength)")
     assert strength == pytest.approx(0.3)  # the first step whose square passes 0.08
     np.testing.assert_allclose(noisy, 1.3 * clean, rtol=1e-6)
@@ -43,11 +43,11 @@ def test_a_portrait_follows_the_plugin_and_a_broken_one_has_none():
     assert stored_for("features / 0") == []
 
 
-def test_a_run_stores_portraits_and_a_second_start_draws_none(tiny_results, monkeypatch):
+def test_a_run_stores_previews_and_a_second_start_draws_none(tiny_results, monkeypatch):
     folder = tiny_results / "benchmarks/tiny"
-    assert {each.method for each in read_portraits(folder)} == {"none", "gch", "linear_transform"}
-    copy = Path(PORTRAITS_FILE)
-    copy.write_bytes((folder / PORTRAITS_FILE).read_bytes())
+    assert {each.method for each in read_previews(folder)} == {"none", "gch", "linear_transform"}
+    copy = Path(PREVIEWS_FILE)
+    copy.write_bytes((folder / PREVIEWS_FILE).read_bytes())
     written, draws = copy.stat().st_mtime_ns, []
     monkeypatch.setattr(preview, "load_method", lambda *given: draws.append(given))
     preview.update_previews(read_benchmark(folder), Path(), Path())

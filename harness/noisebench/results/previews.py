@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from noisebench.results.stores import read_table, write_table
 from noisebench.suite.specs import Benchmark, Trial
 
-PORTRAITS_FILE = "portraits.arrow"
+PREVIEWS_FILE = "portraits.arrow"
 SHAPE = (2, 14, 14)  # channels, height, width
 
 _MAP = pa.list_(pa.float32(), math.prod(SHAPE))
-PORTRAITS = pa.schema(
+PREVIEWS = pa.schema(
     [
         ("method", pa.string()),
         ("source", pa.string()),
@@ -29,39 +29,39 @@ PORTRAITS = pa.schema(
 )
 
 
-class Subject(NamedTuple):
+class PreviewKey(NamedTuple):
     method: str
     source: str
     options: str  # JSON text
 
 
-class Portrait(NamedTuple):
+class Preview(NamedTuple):
     strength: float
     clean: NDArray[np.float32]
     noisy: NDArray[np.float32]
 
 
-def subject_of(benchmark: Benchmark, trial: Trial) -> Subject:
+def preview_key(benchmark: Benchmark, trial: Trial) -> PreviewKey:
     source = benchmark.methods[trial.method].source
-    return Subject(trial.method, source, json.dumps(trial.options, sort_keys=True))
+    return PreviewKey(trial.method, source, json.dumps(trial.options, sort_keys=True))
 
 
-def write_portraits(folder: Path, portraits: Mapping[Subject, Portrait]) -> None:
+def write_previews(folder: Path, previews: Mapping[PreviewKey, Preview]) -> None:
     rows = [
-        subject._asdict() | {"strength": strength, "clean": clean.ravel(), "noisy": noisy.ravel()}
-        for subject, (strength, clean, noisy) in portraits.items()
+        key._asdict() | {"strength": strength, "clean": clean.ravel(), "noisy": noisy.ravel()}
+        for key, (strength, clean, noisy) in previews.items()
     ]
-    write_table(folder / PORTRAITS_FILE, pa.Table.from_pylist(rows, PORTRAITS))
+    write_table(folder / PREVIEWS_FILE, pa.Table.from_pylist(rows, PREVIEWS))
 
 
-def read_portraits(folder: Path) -> dict[Subject, Portrait]:
+def read_previews(folder: Path) -> dict[PreviewKey, Preview]:
     """Those in a benchmark's folder, which need not have any."""
-    if not (path := folder / PORTRAITS_FILE).exists():
+    if not (path := folder / PREVIEWS_FILE).exists():
         return {}
     return {
-        Subject(row["method"], row["source"], row["options"]): Portrait(
+        PreviewKey(row["method"], row["source"], row["options"]): Preview(
             row["strength"],
             *(np.array(row[name], np.float32).reshape(SHAPE) for name in ("clean", "noisy")),
         )
-        for row in read_table(path, PORTRAITS).drop_null().to_pylist()
+        for row in read_table(path, PREVIEWS).drop_null().to_pylist()
     }
