@@ -13,10 +13,10 @@ from benchmarks.scale_results import stopwatch
 from noisebench.data.pack import write_pack
 from noisebench.locations import cache_folder
 from noisebench.pipeline import jobs
-from noisebench.pipeline.resolve import Need
 from noisebench.pipeline.work import RunJob
 from noisebench.process import tune_process
 from noisebench.seeding import CPU
+from noisebench.suite.expand import PlannedTrial
 from noisebench.suite.specs import Condition
 from noisebench.training.devices import Devices
 
@@ -40,7 +40,7 @@ def measure_evaluation(images: int) -> float:
 
     The mapped pack is left out, since the system takes those pages back as it needs them.
     """
-    (need,) = setting.resolved(CPU, dataset=setting.thumbnails(), recipe={"steps": 1}).needs
+    (need,) = setting.resolved(CPU, dataset=setting.thumbnails(), recipe={"steps": 1}).planned
     name, batch = f"{images}", setting.pictures(1000, 32, 32).permute(0, 2, 3, 1).numpy()
     labels = np.arange(images) % setting.CLASSES
     write_pack(cache_folder() / name, [batch] * (images // len(batch)), labels)
@@ -50,7 +50,7 @@ def measure_evaluation(images: int) -> float:
         return pool.submit(_memory_after, need, Condition(split="test", data=data)).result()
 
 
-def _memory_after(need: Need, condition: Condition) -> float:
+def _memory_after(need: PlannedTrial, condition: Condition) -> float:
     tune_process()  # which keeps freed memory, so that the end shows the peak
     sys.stdout = None
     job = RunJob(run=need.run, starting_weights=None)

@@ -21,20 +21,20 @@ from noisebench.data.pack import Pack
 from noisebench.evaluation.evaluator import Evaluator
 from noisebench.models.backbones import build_backbone
 from noisebench.pipeline import jobs
-from noisebench.pipeline.resolve import Need
 from noisebench.pipeline.timing import seconds_a_unit
 from noisebench.pipeline.work import RunJob
 from noisebench.process import tune_process
 from noisebench.results.runs import RunFolder
 from noisebench.results.scores import update_scores
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
+from noisebench.suite.expand import PlannedTrial
 from noisebench.training.devices import Devices
 from noisebench.training.network import Network
 
 CHECKPOINTS = 10
 
 
-def _job(need: Need) -> RunJob:
+def _job(need: PlannedTrial) -> RunJob:
     return RunJob(run=need.run, starting_weights=None)
 
 
@@ -50,15 +50,15 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
         recipe={"steps": 1, "batch_size": 8},
         corruptions={"names": ["gaussian_noise"], "severities": severities},
         evaluation={"batch_size": batch_size},
-    ).needs
+    ).planned
     devices, folder = Devices(device), RunFolder(setting.RESULTS, need.run.run_id)
-    for generation in need.data.generations:
+    for generation in need.data.generated:
         generate(generation, device)
     jobs.train(_job(need), setting.RESULTS, devices)
     build = partial(Network, need.run, Path(), device=device)
     evaluator = Evaluator(folder, folder.record(), need.evaluation, build, devices)
     evaluator.temperatures["last"] = 1.5
-    conditions = [generation.condition for generation in need.data.generations]
+    conditions = [generation.condition for generation in need.data.generated]
 
     def ours() -> Iterator[int]:
         """As a job does: each condition's file, and then the scores of them all."""
@@ -87,7 +87,7 @@ def measure_study(device: torch.device) -> dict[str, float]:
         recipe={"steps": 1},
         seeds=list(range(CHECKPOINTS)),
         corruptions="all",
-    ).needs
+    ).planned
     for need in needs:
         jobs.train(_job(need), setting.RESULTS, Devices(device))
     shutil.rmtree("resources/corrupted", ignore_errors=True)
@@ -95,7 +95,7 @@ def measure_study(device: torch.device) -> dict[str, float]:
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start) as pool:
         list(pool.map(time.sleep, [5] * processes))  # until each has imported everything
         started = time.perf_counter()
-        list(pool.map(partial(generate, device=device), needs[0].data.generations))
+        list(pool.map(partial(generate, device=device), needs[0].data.generated))
         list(pool.map(partial(_evaluate, device=device), needs))
         ours = time.perf_counter() - started
         a_checkpoint = max(pool.map(partial(_forward_seconds, device=device), needs[:processes]))
@@ -109,17 +109,17 @@ def _start() -> None:
     sys.stdout = None  # jobs log each condition
 
 
-def _evaluate(need: Need, device: torch.device) -> None:
+def _evaluate(need: PlannedTrial, device: torch.device) -> None:
     conditions = need.data.task.conditions
     jobs.evaluate(_job(need), need.evaluation, conditions, setting.RESULTS, Devices(device))
 
 
-def _forward_seconds(need: Need, device: torch.device) -> float:
-    images = sum(generation.clean.n for generation in need.data.generations)
+def _forward_seconds(need: PlannedTrial, device: torch.device) -> float:
+    images = sum(generation.clean.n for generation in need.data.generated)
     return images * seconds_a_unit(_bare_passes(need, device), seconds=2.0)
 
 
-def _bare_passes(need: Need, device: torch.device) -> Iterator[int]:
+def _bare_passes(need: PlannedTrial, device: torch.device) -> Iterator[int]:
     model = build_backbone(need.run.model, Path()).to(device, memory_format=torch.channels_last)
     size, batch_size = need.run.model.preprocessing.size, need.evaluation.batch_size
     images = torch.randn(batch_size, size, size, 3, device=device).permute(0, 3, 1, 2)
@@ -143,7 +143,7 @@ class _Corrupting(Dataset):
         return (corrupted.permute(2, 0, 1) / 255 - 0.45) / 0.225
 
 
-def _plain_study(need: Need, device: torch.device) -> float:
+def _plain_study(need: PlannedTrial, device: torch.device) -> float:
     pack = Pack(need.data.test)
     pixels = pack.take(np.arange(len(pack)))
     list(DataLoader(_Corrupting(pixels[:1])))  # numba compiles here, before the workers fork

@@ -24,7 +24,7 @@ def measure(device: torch.device, model: str, data: str, batch_size: int) -> dic
 
     def trainer(precision: str) -> Trainer:
         recipe = {"batch_size": batch_size, "precision": precision, "lr": 0.01}
-        run = setting.resolved(device, dataset=data, model=model, recipe=recipe).needs[0].run
+        run = setting.resolved(device, dataset=data, model=model, recipe=recipe).planned[0].run
         made = Trainer(Network(run, Path(), device=device), Devices(device), Path("no checkpoint"))
         made.start_phase(made.network.algorithm.phases[0])
         return made
@@ -48,7 +48,7 @@ def measure(device: torch.device, model: str, data: str, batch_size: int) -> dic
 
 def measure_batches(device: torch.device) -> dict[str, float]:
     """Augmented, normalised 32 px images a second: ours, and the DataLoader's."""
-    run = setting.resolved(device, dataset=setting.thumbnails()).needs[0].run
+    run = setting.resolved(device, dataset=setting.thumbnails()).planned[0].run
     trainer = Trainer(Network(run, Path(), device=device), Devices(device), Path("no checkpoint"))
     feed = endless_batches(trainer, trainer.network.algorithm.phases[0])
     return setting.rates(

@@ -3,6 +3,7 @@ credit: Krizhevsky 2009.
 licence: none stated
 prepared_bytes: 380000000
 classes: cifar100_classes.txt
+thumbnail_side: 32
 counts: {train: 50000, test: 10000}
 corruptions: cifar100_c
 # Sizes and checksums as TensorFlow Datasets (binary) and Hugging Face (Python) give them.

@@ -3,6 +3,7 @@ credit: Xiao, Rasul and Vollgraf 2017, Zalando SE.
 licence: MIT
 prepared_bytes: 170000000
 classes: [T-shirt/top, Trouser, Pullover, Dress, Coat, Sandal, Shirt, Sneaker, Bag, Ankle boot]
+thumbnail_side: 28
 counts: {train: 60000, test: 10000}
 # Sizes and checksums as TensorFlow Datasets gives them.
 files:

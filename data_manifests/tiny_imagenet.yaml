@@ -2,6 +2,7 @@ description: Tiny ImageNet, 200 classes at 64 px. Its validation images are the 
 credit: Stanford CS231n, from ImageNet (Russakovsky et al. 2015).
 licence: none stated; the images are ImageNet's
 prepared_bytes: 1400000000
+thumbnail_side: 64
 counts: {train: 100000, test: 10000}
 corruptions: tiny_imagenet_c
 mask_logits: true

@@ -8,7 +8,7 @@ import yaml
 from safetensors.torch import load_file
 
 from noisebench import load_results
-from noisebench.pipeline.resolve import resolve
+from noisebench.pipeline.resolve import outline, resolve
 from noisebench.pipeline.work import Request
 from noisebench.results.runs import RunFolder
 from noisebench.suite.loading import load_suites
@@ -56,6 +56,10 @@ def resolved(**keys):
     return resolve(load_suites(write_suite(**keys))[0], Request(suite="", results=RESULTS))
 
 
+def outlined(file):
+    return outline(file, Request(suite="", results=RESULTS), prepares=False)
+
+
 def ranked(metrics, **where):
     """The clean test row that would be ranked."""
     rows = metrics.query("split == 'test' and corruption == 'none'")
@@ -75,5 +79,5 @@ def same(one, other):
 
 
 def trainer_of(need=0, **keys):
-    run = resolved(**keys).needs[need].run
+    run = resolved(**keys).planned[need].run
     return Trainer(Network(run, RESULTS / "sources"), Devices(), Path(f"{run.run_id}.pt"))

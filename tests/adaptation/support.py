@@ -51,7 +51,7 @@ def needs_of(algorithm, recipe=None, task=("day", "night"), **changes):
     }
     Path("suite.yaml").write_text(yaml.safe_dump(suite | changes))
     [file] = load_suites("suite.yaml")
-    return resolve(file, Request(suite="suite.yaml", results=Path("results"))).needs
+    return resolve(file, Request(suite="suite.yaml", results=Path("results"))).planned
 
 
 def trainer_of(run, devices=None):

@@ -13,13 +13,12 @@ from safetensors.torch import load_file
 
 from noisebench.data.pack import Pack
 from noisebench.errors import UserError
-from noisebench.pipeline.settings import list_algorithms, list_settings
 from noisebench.suite.loading import load_suites
 from noisebench.suite.tasks import list_tasks
 from noisebench.training.algorithms import ALGORITHMS
 from noisebench.training.failures import Diverged
 from tests.adaptation.support import CLASSES, needs_of, trained_weights, trainer_of, write_domains
-from tests.tiny import same
+from tests.tiny import outlined, same
 
 MIXING = {"name": "linear_transform", "strengths": 0.3}
 ADAPTING = [name for name in ALGORITHMS if name != "source_only"]
@@ -187,8 +186,8 @@ def test_a_mistyped_option_is_refused():
 def test_a_shipped_suite_has_all_eight_algorithms_with_and_without_noise(suite, tasks):
     algorithms = set()
     for file in load_suites(suite):
-        algorithms |= {entry.name for entry in list_algorithms(file.suite)}
-        assert [s.method.name for s in list_settings(file.suite)] == ["none", "linear_transform"]
+        algorithms |= set(file.suite.algorithms)
+        assert [s.entry.name for s in outlined(file).settings] == ["none", "linear_transform"]
         assert len(list_tasks(file.suite, list(file.manifest().domains))) == tasks
     assert algorithms == {"source_only", "dann", "cdan", "minent", "bnm", "safn", "shot", "tvt"}
 

@@ -51,7 +51,7 @@ def test_a_model_from_a_file_trains_with_its_own_sites_and_counts_by_its_source(
     first = tiny.run(**keys)
     assert tiny.ranked(first, method="gch").injected_energy > 0
     Path("net.py").write_text(NET.replace("ReLU", "GELU"))
-    assert not {need.run.run_id for need in tiny.resolved(**keys).needs} & set(first.run_id)
+    assert not {need.run.run_id for need in tiny.resolved(**keys).planned} & set(first.run_id)
 
 
 def test_given_weights_are_evaluated_as_they_are():
@@ -172,7 +172,7 @@ def test_a_class_order_is_assumed_only_where_the_usual_ones_agree(classes, diffe
 def test_a_job_stops_without_a_record_when_its_weights_were_replaced():
     keys = perfect_model({"Zebra": 40, "ant": 110, "bee": 180})
     keys |= {"recipe": {"normalize": "imagenet"}}
-    run, file = tiny.resolved(**keys).needs[0].run, Path("perfect.pt")
+    run, file = tiny.resolved(**keys).planned[0].run, Path("perfect.pt")
     before = file.stat()
     torch.save({key: -value for key, value in torch.load(file).items()}, file)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` would
@@ -180,7 +180,7 @@ def test_a_job_stops_without_a_record_when_its_weights_were_replaced():
     with pytest.raises(UserError, match="have changed since this run was planned"):
         jobs.train(RunJob(run=run, starting_weights=file), tiny.RESULTS, Devices())
     assert RunFolder(tiny.RESULTS, run.run_id).record() is None
-    assert tiny.resolved(**keys).needs[0].run.run_id != run.run_id
+    assert tiny.resolved(**keys).planned[0].run.run_id != run.run_id
 
 
 @pytest.mark.parametrize("name", ["cut.pt", "cut.safetensors", "published.safetensors"])

@@ -7,11 +7,11 @@ from statistics import fmean
 import pytest
 
 from noisebench.cli.leaderboard import Format, leaderboard
-from noisebench.pipeline.settings import list_algorithms, list_settings
 from noisebench.reporting.reported import load_reported
 from noisebench.suite.corruption_names import SEVERITIES
 from noisebench.suite.loading import load_suites
 from noisebench.suite.tasks import list_tasks
+from tests.tiny import outlined
 
 pytestmark = pytest.mark.xdist_group("paper_suites")
 
@@ -50,7 +50,7 @@ def test_a_counterpart_is_one_setting_and_condition_of_the_suite(name):
     assert {key.benchmark or name for key in keys} == {file.name for file in files}
     for file in files:
         suite, manifest = file.suite, file.manifest()
-        settings, algorithms = list_settings(suite), list_algorithms(suite)
+        settings, algorithms = outlined(file).settings, suite.algorithms.values()
         tasks = list_tasks(suite, list(manifest.domains or ()))
         for key in (key for key in keys if (key.benchmark or name) == file.name):
             assert sum(matches(setting, key) for setting in settings) == 1, key

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from noisebench.locations import SHIPPED
-from noisebench.pipeline.outline import outline
-from noisebench.pipeline.settings import list_settings
 from noisebench.suite.loading import load_suites, shipped_suites
+from tests.tiny import outlined
 
 pytestmark = pytest.mark.xdist_group("paper_suites")
 
@@ -36,7 +35,9 @@ def files_of(name):
 def runs_of(name):
     first, *others = files_of(name)
     if first.name == name:
-        return outline(first).runs.union(*(runs_of(file.name) for file in others))
+        return {each.run.run_id for each in outlined(first).planned}.union(
+            *(runs_of(file.name) for file in others)
+        )
     return set().union(*(runs_of(file.name) for file in files_of(name)))
 
 
@@ -45,7 +46,7 @@ def noises_of(*names):
         (setting.entry.active, setting.noise)
         for name in names
         for file in files_of(name)
-        for setting in list_settings(file.suite)
+        for setting in outlined(file).settings
         if setting.noise
     ]
 

@@ -29,7 +29,7 @@ ONE_EPOCH = {"recipe": {"epochs": 1}}
 
 
 def folder_of(need=0, **keys):
-    return RunFolder(tiny.RESULTS, tiny.resolved(**keys).needs[need].run.run_id)
+    return RunFolder(tiny.RESULTS, tiny.resolved(**keys).planned[need].run.run_id)
 
 
 def wrapped(error):

@@ -148,15 +148,29 @@ def test_another_recipe_for_the_entrant_alone(declared):
     assert faults_of().keys() == {"recipe"}
 
 
-def test_what_timm_leaves_open_is_held_to_an_earlier_entry():
-    Path("timm.yaml").write_text("extends: small\nmodel: resnet18")
-    forge(swaps={'"name":"small_resnet"': '"name":"resnet18"'})
+def test_a_timm_model_must_have_timms_preprocessing():
+    Path("timm.yaml").write_text("extends: small\nmodel: resnet18.a1_in1k")
+    forge(swaps={'"name":"small_resnet"': '"name":"resnet18.a1_in1k"'})
+    assert (
+        'interpolation is "bilinear", where the suite has "bicubic"'
+        in faults_of(suite="timm")["model"]
+    )
+
+
+def test_published_weights_must_be_those_of_an_earlier_entry():
+    Path("timm.yaml").write_text(
+        "extends: small\nmodel: resnet18.tv_in1k\npretrained: true\n"
+        "recipe: {lr: 0.1, image_size: 28}"
+    )
+    starting = '"pretrained":true,"weights":"aa"'
+    model = {'"small_resnet"': '"resnet18.tv_in1k"', '"pretrained":false,"weights":null': starting}
+    forge(swaps=model)
     verify(Path(BUNDLE), "timm", accept=True)
-    forge(swaps={'"size":28': '"size":56', '"image_size":28': '"image_size":56'})
+    forge(swaps={'"weights":"aa"': '"weights":"bb"'})
     verified, findings = verify_bundle(Path(BUNDLE), "timm", no_data)
-    assert verified and "preprocessing and weights that timm gives" in findings.unchecked[1]
+    assert verified and "the published weights of resnet18" in findings.unchecked[1]
     faults = faults_of(suite="timm", leaderboards=[Path("leaderboard")])
-    assert "size is 56, where the entry 'timm-wobble' has 28" in faults["model"]
+    assert 'weights is "bb", where the entry \'timm-wobble\' has "aa"' in faults["model"]
 
 
 def test_training_on_the_test_images():

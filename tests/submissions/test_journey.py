@@ -3,8 +3,6 @@
 import hashlib
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,14 +15,8 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.previews import read_previews
 from noisebench.submissions.entries import read_entry
+from tests.command import noisebench
 from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
-
-WITHOUT_TORCH = """
-import sys
-sys.modules["torch"] = None
-from noisebench.cli.app import main
-main()
-"""
 
 
 def accepted_entries():
@@ -34,8 +26,7 @@ def accepted_entries():
 def test_a_new_method_reaches_the_leaderboard(entrant):
     """The fixture ran `new`, `check`, `run` and `submit`. This folder is a maintainer's."""
     bundle, suite = entrant / BUNDLE, entrant / "small.yaml"
-    command = [sys.executable, "-c", WITHOUT_TORCH, "verify", bundle, "--suite", suite, "--accept"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = noisebench("verify", bundle, "--suite", suite, "--accept")
     assert done.returncode == 0, done.stderr
     assert "by [red]A & B" in done.stdout and "Cannot prove" in done.stdout
     assert "Could not check" not in done.stdout

@@ -1,14 +1,17 @@
 """The rules for rows, settings and defaults, without any run."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.rows import first_fault
-from noisebench.submissions.tried import check_tried
-from noisebench.suite import built_in
+from noisebench.submissions.run_records import Records
+from noisebench.suite.loading import SuiteFile
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Condition
 from tests import synthetic
@@ -62,18 +65,6 @@ def test_an_edited_column_contradicts_the_others(column, edit, message):
     assert cause == "rows" and message in complaint
 
 
-def test_defaults_read_from_text_are_those_of_the_imported_code():
-    from noisebench.noise.method import built_in_methods
-    from noisebench.training import algorithms
-
-    for method in built_in_methods():
-        imported = (method.default_strength, method.resolve_options({}))
-        assert built_in.method_defaults(method.name) == imported
-    for name in algorithms.ALGORITHMS:
-        algorithm = algorithms.find_algorithm(name).definition
-        assert built_in.algorithm_defaults(name) == algorithm.Options().model_dump(mode="json")
-
-
 LISTED = [Entry(), Entry("dropout"), Entry("gch", 1), Entry("gch", 2)]
 
 
@@ -93,6 +84,9 @@ LISTED = [Entry(), Entry("dropout"), Entry("gch", 1), Entry("gch", 2)]
 )
 def test_settings_against_the_suite(entries, about, message):
     suite = Suite(dataset="any", methods=["dropout", {"name": "gch", "strengths": [1, 2]}])
-    check_tried(synthetic.make_benchmark(entries), about, suite, findings := Findings())
-    assert findings.faults.keys() == ({"settings"} if message else set())
+    file = SuiteFile(Path("demo.yaml"), suite, {"dataset": Path()})
+    benchmark = synthetic.make_benchmark(entries)
+    benchmark.dataset.splits["train"] = synthetic.make_split("train", 200)
+    check_against_suite(benchmark, about, file, None, Records(), findings := Findings())
+    assert ("settings" in findings.faults) == bool(message) and "seeds" not in findings.faults
     assert not message or message in "\n".join(findings.faults["settings"])

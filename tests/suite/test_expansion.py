@@ -4,8 +4,17 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from noisebench.errors import UserError
+from noisebench.locations import MANIFESTS
+from noisebench.pipeline.resolve import outline, resolve
+from noisebench.pipeline.work import Request
+from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.run_records import Records
 from noisebench.suite.loading import load_suites
 from tests import tiny
 from tests.in_process import run_in_process
@@ -13,6 +22,64 @@ from tests.in_process import run_in_process
 
 def run_ids(**keys):
     return {(t.label, t.stage): t.run_id for t in tiny.resolved(**keys).benchmark.trials}
+
+
+def some_of(**keys):
+    return st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in keys.items()})
+
+
+# Several of these spell out a default, or change what decides no weights.
+ENTRIES = st.builds(
+    lambda name, keys: {"name": name} | keys,
+    st.sampled_from(["dropout", "gaussian_iid"]),
+    some_of(
+        strengths=[0.1, [0.1, 0.2]],
+        stages=["late", ["mid", "mine"]],
+        options=[{"per_channel": True}, {"per_channel": False}],
+        active=["train", "test", "both"],
+        recipe=[{"epochs": 2}, {"lr": 0.1}],
+    ),
+)
+SUITES = st.builds(
+    lambda methods, keys: {"methods": methods, "sites": {"mine": "layer2"}} | keys,
+    st.lists(ENTRIES, min_size=1, max_size=2),
+    some_of(
+        subset=[{"per_class": {"train": n, "test": m}} for n in (20, 60) for m in (5, 6)],
+        recipe=[{"crop": "pad"}, {"weight_decay": 0.0005}, {"checkpoint": "last"}, {"steps": 5}],
+        seeds=[[0], [1, 0]],
+        sites=[{"mine": "layer1"}, {"mine": "layer2", "unused": "layer3"}],
+        corruptions=["fog"],
+    ),
+)
+
+
+def sharing(ids):
+    """For each trial, the place of the first trial with the same run."""
+    return [ids.index(each) for each in ids]
+
+
+@settings(max_examples=20)
+@given(st.lists(SUITES, min_size=2, max_size=3))
+def test_plan_without_data_run_and_verify_come_to_the_same_runs(suites):
+    embedded = MANIFESTS / "embedded"
+    manifest = yaml.safe_load((embedded / "fashion_mnist_small.yaml").read_text())
+    manifest |= {"path": str(embedded / manifest["path"]), "thumbnail_side": 28}
+    Path("data.yaml").write_text(yaml.safe_dump(manifest))
+    request = Request(suite="", results=tiny.RESULTS)
+    planned, run, verified = [], [], []
+    for index, suite in enumerate(suites):
+        Path(f"s{index}.yaml").write_text(yaml.safe_dump(suite | {"dataset": "data.yaml"}))
+        (file,) = load_suites(f"s{index}")
+        benchmark, findings = resolve(file, request).benchmark, Findings()
+        pairs = check_against_suite(benchmark, [], file, None, Records(), findings)
+        assert not findings.faults
+        run += benchmark.trials
+        verified += [each.trial for _, each in pairs]
+        planned += outline(file, request, prepares=False).benchmark.trials
+    assert verified == run
+    assert sharing([each.run_id for each in planned]) == sharing([each.run_id for each in run])
+    for stand_in, real in zip(planned, run, strict=True):
+        assert real == stand_in.model_copy(update=real.model_dump(include={"run_id", "eval_id"}))
 
 
 def test_a_site_counts_only_for_the_runs_that_use_it():

@@ -13,12 +13,12 @@ from torchvision.transforms import RandomResizedCrop
 
 from noisebench.data import augment, photos
 from noisebench.data.batching import Images, TrainingImages
-from noisebench.data.corrupted import Generation, generate
+from noisebench.data.corrupted import generate
 from noisebench.data.pack import Pack
 from noisebench.data.prepare import prepare
 from noisebench.seeding import CPU
 from noisebench.suite.manifest import find_manifest
-from noisebench.suite.specs import Preprocessing
+from noisebench.suite.specs import CorruptionSpec, Preprocessing
 from tests import tiny
 
 
@@ -80,7 +80,7 @@ def test_random_crops_are_distributed_like_torchvisions(shape):
 
 
 def stream(rank=0, seed=0, **recipe):
-    run = tiny.resolved(recipe=recipe).needs[0].run
+    run = tiny.resolved(recipe=recipe).planned[0].run
     return TrainingImages(Images(run.train, run.model.preprocessing), run.recipe, seed, rank)
 
 
@@ -115,7 +115,7 @@ def test_photos_are_corrupted_after_their_crop_and_saved_like_the_released_ones(
         Path(f"photos/test/{index % 2}").mkdir(parents=True, exist_ok=True)
         random_image(130 + index, 100, index).save(f"photos/test/{index % 2}/{index}.png")
     clean, view = prepare(find_manifest("photos", Path())).splits["test"], preprocessing(80)
-    generation = Generation(clean=clean, preprocessing=view, corruption="contrast", severity=1)
+    generation = CorruptionSpec(clean=clean, preprocessing=view, corruption="contrast", severity=1)
     generate(generation)
 
     cropped = np.array(photos.centre_view(Pack(clean).image(3), view)) / 255

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from noisebench.errors import UserError
-from noisebench.pipeline.backlog import find_unfinished, missing_generations
+from noisebench.pipeline.backlog import find_unfinished, missing_corruptions
 from tests import tiny
 
 SCALE = "def perturb(self, features): return features * (1 + self.strength * torch.randn(()))"
@@ -28,7 +28,7 @@ def left_to_do(**changes):
             (n.trial.method, n.trial.seed)
             for each in work
             if each.trains == trains
-            for n in each.needs
+            for n in each.planned
         }
         for trains in (True, False)
     )
@@ -58,7 +58,7 @@ def test_a_deleted_cache_redoes_nothing_and_deleted_weights_only_when_needed(fin
     for file in tiny.RESULTS.glob("runs/*/*.safetensors"):
         file.unlink()
     assert left_to_do() == (set(), set())
-    assert not missing_generations(find_unfinished([tiny.resolved(**FINISHED)], tiny.RESULTS))
+    assert not missing_corruptions(find_unfinished([tiny.resolved(**FINISHED)], tiny.RESULTS))
     assert left_to_do(methods=[{"name": "gch", "active": "test"}]) == ({("gch", 0)}, set())
 
 

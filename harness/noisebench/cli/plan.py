@@ -73,7 +73,12 @@ def _print_runs(forecast: "Forecast") -> None:
 
     runs = {name: forecast.runs_of(name) for name in forecast.outlines}
     for name, outline in forecast.outlines.items():
-        add_row(name, f"{outline.settings:,}", runs[name], name in forecast.resolved)
+        add_row(
+            name,
+            f"{len(outline.settings):,}" if outline else "?",
+            runs[name],
+            name in forecast.resolved,
+        )
     if len(runs) > 1:
         distinct = set().union(*filter(None, runs.values()))
         add_row("all, shared runs once", "", distinct, len(forecast.resolved) == len(runs))

@@ -22,12 +22,19 @@ from noisebench.data.subsets import (
 from noisebench.data.tree import stamp
 from noisebench.data.verify import check_condition, check_files, check_listing
 from noisebench.errors import UserError
-from noisebench.suite.manifest import Manifest, Subset, shipped_manifest
+from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, shipped_manifest
 from noisebench.suite.specs import Dataset, Domain, Split
 
-HELD_OUT = {"test": 5, "validation": 10}  # one image in so many, where the source has no such split
 _Keys = RootModel[list[int]]
-_NOT_CONTENT = {"path", "description", "credit", "licence", "instructions", "prepared_bytes"}
+_NOT_CONTENT = {
+    "path",
+    "description",
+    "credit",
+    "licence",
+    "instructions",
+    "prepared_bytes",
+    "thumbnail_side",
+}
 
 
 def prepare(manifest: Manifest, subset: Subset | None = None, *, threads: int = 1) -> Dataset:

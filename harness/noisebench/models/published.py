@@ -1,6 +1,6 @@
 """What timm publishes about a model: its preprocessing, its weights and their classes."""
 
-from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,7 +53,8 @@ def fetch_weights(name: str) -> None:
         ) from error
 
 
-def published_outputs(name: str, classes: Sequence[str]) -> tuple[int, ...] | None:
+@cache
+def published_outputs(name: str, classes: tuple[str, ...]) -> tuple[int, ...] | None:
     """Return the published head's output for each class, if all are its WordNet ids."""
     from timm.data import ImageNetInfo, infer_imagenet_subset
 

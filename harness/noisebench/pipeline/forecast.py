@@ -17,13 +17,13 @@ from noisebench.models.sites import find_sites
 from noisebench.pipeline.backlog import (
     Unfinished,
     find_unfinished,
-    missing_generations,
+    missing_corruptions,
     threads_for,
 )
-from noisebench.pipeline.outline import Outline, outline
-from noisebench.pipeline.resolve import Need, Resolved, resolve
+from noisebench.pipeline.resolve import Resolved, outline, resolve
 from noisebench.pipeline.timing import Pace, measure_pace
 from noisebench.pipeline.work import Request
+from noisebench.suite.expand import Expansion, PlannedTrial
 from noisebench.suite.loading import SuiteFile, load_suites
 from noisebench.training.devices import open_devices
 
@@ -36,7 +36,7 @@ START_SECONDS = time.process_time()
 
 @dataclass
 class Forecast:
-    outlines: dict[str, Outline] = field(default_factory=dict)
+    outlines: dict[str, Expansion | None] = field(default_factory=dict)
     missing_data: dict[str, fetch.DataStatus] = field(default_factory=dict)
     missing_weights: set[str] = field(default_factory=set)
     # The rest covers the benchmarks whose data and weights are at hand.
@@ -50,16 +50,15 @@ class Forecast:
     maps: dict[tuple[str, int], dict[str, list[torch.Size]]] = field(default_factory=dict)
 
     def runs_of(self, name: str) -> set[str] | None:
-        if name in self.resolved:
-            return {need.run.run_id for need in self.resolved[name].needs}
-        return self.outlines[name].runs
+        expansion = self.resolved.get(name) or self.outlines[name]
+        return {each.run.run_id for each in expansion.planned} if expansion else None
 
 
 def make_forecast(request: Request, timed: bool) -> Forecast:
     """Prepares the data that is at hand. Downloads nothing, and writes no results."""
     forecast = Forecast()
     files = load_suites(request.suite, request.methods)
-    forecast.outlines = {file.name: outline(file) for file in files}
+    forecast.outlines = {file.name: outline(file, request) for file in files}
     with TemporaryDirectory() as folder:
         snapshots = Path(folder)
         for file in files:
@@ -68,10 +67,10 @@ def make_forecast(request: Request, timed: bool) -> Forecast:
             forecast.resolved[file.name] = resolve(file, request, snapshots)
         _note_maps(forecast, snapshots)
         forecast.unfinished = find_unfinished(list(forecast.resolved.values()), request.results)
-        generations = missing_generations(forecast.unfinished).values()
-        forecast.corrupted_sets = len(generations)
+        specs = missing_corruptions(forecast.unfinished).values()
+        forecast.corrupted_sets = len(specs)
         forecast.corrupted_bytes = round(
-            sum(g.pixels * (3 if g.stores_pixels else JPEG_BYTES_A_PIXEL) for g in generations)
+            sum(g.pixels * (3 if g.stores_pixels else JPEG_BYTES_A_PIXEL) for g in specs)
         )
         work = list(forecast.unfinished.values())
         forecast.result_bytes = _result_bytes(work, snapshots)
@@ -109,13 +108,13 @@ def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:
     weights: dict[str, int] = {}
     total = 0
     for each in work:
-        run = each.needs[0].run
+        run = each.planned[0].run
         if each.trains and run.recipe.trains:
             if run.model.name not in weights:
                 tensors = build_backbone(run.model, snapshots).state_dict().values()
                 weights[run.model.name] = sum(tensor.nbytes for tensor in tensors)
             total += weights[run.model.name] * (2 if run.validation else 1)
-        rows = sum(c.data.n for need in each.needs for c in need.data.task.conditions)
+        rows = sum(c.data.n for need in each.planned for c in need.data.task.conditions)
         total += BYTES_A_PREDICTION * rows
     return total
 
@@ -127,21 +126,21 @@ def _seconds(work: Sequence[Unfinished], snapshots: Path, device: str) -> float:
     total = 0.0
     with open_devices(device) as devices:
         for each in work:
-            run = each.needs[0].run
+            run = each.planned[0].run
             threads = min(threads_for(run, device), cores)
             torch.set_num_threads(threads)
             seconds = START_SECONDS * (1 + each.trains)
-            for need in each.needs:
+            for need in each.planned:
                 if (kind := _kind_of(need)) not in paces:
                     paces[kind] = measure_pace(need, snapshots, devices)
                 training, evaluation = paces[kind].seconds(need)
-                seconds += evaluation + (training if each.trains and need is each.needs[0] else 0)
+                seconds += evaluation + (training if each.trains and need is each.planned[0] else 0)
             at_once = torch.cuda.device_count() if device == "cuda" else cores // threads
             total += seconds * run.recipe.devices / min(at_once, len(work))
     return total
 
 
-def _kind_of(need: Need) -> object:
+def _kind_of(need: PlannedTrial) -> object:
     """Equal for runs that go at one pace, such as an algorithm's on each task."""
     run, evaluation = need.run, need.evaluation
     test_noise = (evaluation.noise is not None, evaluation.test_samples, evaluation.batch_size)

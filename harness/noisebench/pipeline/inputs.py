@@ -1,23 +1,17 @@
 """Preparing all the data that a suite names."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from noisebench.data import prepare
 from noisebench.data.copies import find_copy, require_copy
 from noisebench.data.overlaps import find_overlaps
 from noisebench.errors import UserError
+from noisebench.suite.cards import Inputs
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import shipped_manifest, shipped_manifests
 from noisebench.suite.schema import Corruptions
-from noisebench.suite.specs import Dataset, Split
+from noisebench.suite.specs import Split
 from noisebench.suite.tasks import list_tasks
-
-
-@dataclass(frozen=True)
-class Inputs:
-    dataset: Dataset
-    extra_tests: dict[str, Split]
-    released: dict[tuple[str, int], Split]
 
 
 def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
@@ -43,12 +37,13 @@ def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
     return Inputs(dataset, extra_tests, released)
 
 
-def inputs_at_hand(file: SuiteFile) -> Inputs | None:
+def inputs_at_hand(file: SuiteFile, accepts_partial: bool = False) -> Inputs | None:
     """Without downloading. Further test sets and released corruptions come if all are here."""
 
     def is_here(part: SuiteFile) -> bool:
         try:
-            return all((copy := find_copy(each)) and not copy.partial for each in part.manifests())
+            copies = map(find_copy, part.manifests())
+            return all(copy and (accepts_partial or not copy.partial) for copy in copies)
         except UserError:  # a path that does not exist on this machine
             return False
 

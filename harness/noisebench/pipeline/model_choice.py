@@ -1,4 +1,4 @@
-"""A suite's model and recipe, with the defaults that suit its data filled in."""
+"""A suite's model, with the defaults that suit its data filled in."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +9,18 @@ from noisebench.hashing import digest, file_sha256
 from noisebench.locations import cache_folder
 from noisebench.models import published
 from noisebench.sources.reading import read_source
-from noisebench.sources.snapshots import write_snapshot
+from noisebench.sources.source import Source
 from noisebench.suite.classes import check_one_class_order, outputs_of
-from noisebench.suite.defaults import preprocessing_for, with_defaults
+from noisebench.suite.defaults import preprocessing_for
 from noisebench.suite.loading import SuiteFile
-from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Dataset, ModelSpec
-from noisebench.training.devices import choose_precision
 
 
 @dataclass(frozen=True)
 class ModelChoice:
     spec: ModelSpec
+    code: Source | None
     weights_file: Path | None
     has_seen_training_data: bool
 
@@ -57,18 +56,16 @@ def refuse_guesses(suite: Suite, dataset: Dataset | None = None) -> None:
         check_one_class_order(dataset)
 
 
-def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelChoice:
-    check_model(file)
+def choose_model(file: SuiteFile, dataset: Dataset, weights_id: str | None = None) -> ModelChoice:
+    """With `weights_id`, the starting weights need not be on this machine."""
     suite = file.suite
     code = read_source(file.model_file) if file.model_file else None
-    if code:
-        write_snapshot(snapshots, code)
     weights = file.locate("weights", suite.weights) if suite.weights else None
     config = published.published_config(suite.model) if suite.uses_timm else None
     classes, outputs, class_logits = len(dataset.classes), None, None
     if suite.pretrained:
         weights = published.cached_weights(suite.model)
-        if not weights:
+        if not (weights or weights_id):
             raise UserError(f"the weights of {suite.model} are not in Hugging Face's cache.")
         outputs = published.published_outputs(suite.model, dataset.classes)
     as_published = suite.pretrained and not suite.recipe.trains
@@ -85,7 +82,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         name=file.model_name,
         source=code.id if code else None,
         pretrained=suite.pretrained,
-        weights=_remembered_sha256(weights) if weights else None,
+        weights=weights_id or (_remembered_sha256(weights) if weights else None),
         sites=suite.sites,
         classes=classes,
         class_logits=class_logits,
@@ -93,13 +90,8 @@ def choose_model(file: SuiteFile, dataset: Dataset, snapshots: Path) -> ModelCho
         preprocessing=preprocessing_for(suite, dataset, config),
     )
     return ModelChoice(
-        spec, weights, has_seen_training_data=bool(outputs) or not suite.recipe.trains
+        spec, code, weights, has_seen_training_data=bool(outputs) or not suite.recipe.trains
     )
-
-
-def fill_recipe(recipe: Recipe, model: ModelSpec, dataset: Dataset, device: str) -> Recipe:
-    precision = choose_precision(recipe.precision, device)
-    return with_defaults(recipe, model, dataset).model_copy(update={"precision": precision})
 
 
 def _remembered_sha256(path: Path) -> str:

@@ -23,9 +23,9 @@ def fetch(invocation: Invocation) -> None:
     pretrained = [file for file in files if file.suite.pretrained]
     # A mistyped name should not have to wait for a download.
     for file in files if missing else pretrained:
-        from noisebench.pipeline.outline import outline
+        from noisebench.pipeline.resolve import outline
 
-        outline(file)
+        outline(file, invocation.request, prepares=False)
     # What only the user can get comes first.
     for manifest in sorted(missing, key=lambda manifest: manifest.downloadable):
         downloads.fetch(manifest)
@@ -78,11 +78,11 @@ def _check_gpus(present: int, widest_run: int) -> None:
 
 
 def corrupt(invocation: Invocation, name: str) -> None:
-    from noisebench.data.corrupted import Generations, generate
+    from noisebench.data.corrupted import CorruptionSpecs, generate
     from noisebench.training.devices import open_devices
 
     with open_devices(invocation.request.device) as devices:
-        for generation in Generations.validate_json(invocation.job_file(name).read_bytes()):
+        for generation in CorruptionSpecs.validate_json(invocation.job_file(name).read_bytes()):
             generate(generation, devices.device)
 
 

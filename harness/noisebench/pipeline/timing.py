@@ -10,8 +10,8 @@ import torch
 
 from noisebench.data.batching import Images
 from noisebench.evaluation.predictor import Predictor
-from noisebench.pipeline.resolve import Need
 from noisebench.results.kinds import kind_of
+from noisebench.suite.expand import PlannedTrial
 from noisebench.training.algorithms.base import Batch, Phase
 from noisebench.training.devices import Devices
 from noisebench.training.loop import Trainer
@@ -27,9 +27,9 @@ class Pace:
     per_image: float
     steps: float
 
-    def seconds(self, need: Need) -> tuple[float, float]:
+    def seconds(self, planned: PlannedTrial) -> tuple[float, float]:
         """To train a run, and to evaluate it."""
-        run, conditions = need.run, need.data.task.conditions
+        run, conditions = planned.run, planned.data.task.conditions
         validated = run.recipe.epochs * run.validation.n if run.validation else 0
         # Clean conditions may be scored at two checkpoints.
         checkpoints = 2 if run.validation else 1
@@ -37,12 +37,12 @@ class Pace:
         return self.steps + validated * self.per_image, scored * self.per_image
 
 
-def measure_pace(need: Need, snapshots: Path, devices: Devices) -> Pace:
+def measure_pace(planned: PlannedTrial, snapshots: Path, devices: Devices) -> Pace:
     """Time a few batches of scoring and of each training phase. Nothing is stored."""
-    run = need.run
-    network = Network(run, snapshots, None, devices.device, need.evaluation.noise)
-    predictor = Predictor(network, need.evaluation, devices)
-    test = Images(need.data.test, run.model.preprocessing, devices.device)
+    run = planned.run
+    network = Network(run, snapshots, None, devices.device, planned.evaluation.noise)
+    predictor = Predictor(network, planned.evaluation, devices)
+    test = Images(planned.data.test, run.model.preprocessing, devices.device)
 
     def scoring() -> Iterator[int]:
         while True:

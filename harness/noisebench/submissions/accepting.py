@@ -62,8 +62,8 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
     metrics = metrics.set_column(0, "benchmark", pa.repeat(name, len(metrics)))
     write_record(folder / BENCHMARK_FILE, benchmark)
     write_sources(folder, verified.sources)
-    if verified.portraits is not None:
-        write_table(folder / PREVIEWS_FILE, verified.portraits, ZSTD_LEVEL)
+    if verified.previews is not None:
+        write_table(folder / PREVIEWS_FILE, verified.previews, ZSTD_LEVEL)
     for detail in get_args(Detail):
         record = EntryRecord(
             **dict(verified.record),

@@ -133,9 +133,9 @@ def _stage(submission: Submission, staged: Path) -> None:
     for store, table in submission.stores.items():
         write_table(store_file(staged, store), table)
     if (file := benchmark_folder(results, benchmark.name) / PREVIEWS_FILE).exists():
-        portraits = read_table(file)
-        wanted = [method in benchmark.methods for method in portraits["method"].to_pylist()]
-        write_table(staged / PREVIEWS_FILE, portraits.filter(pa.array(wanted, pa.bool_())))
+        previews = read_table(file)
+        wanted = [method in benchmark.methods for method in previews["method"].to_pylist()]
+        write_table(staged / PREVIEWS_FILE, previews.filter(pa.array(wanted, pa.bool_())))
     snapshots = snapshots_folder(results)
     write_sources(staged, [read_snapshot(snapshots, each) for each in source_ids(benchmark)])
     for trial in benchmark.trials:

@@ -21,9 +21,10 @@ from noisebench.submissions.compact import BIN_PRECISION, COMPACT, pools
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.entries import MAX_ENTRY_BYTES
 from noisebench.submissions.findings import Findings
-from noisebench.submissions.precedents import check_against_entries, find_suite_of
 from noisebench.submissions.recomputation import Stores, name_row, row_key
 from noisebench.submissions.records import ENTRY_FILE, Detail, EntryRecord
+from noisebench.submissions.references import check_against_entries, find_suite_of
+from noisebench.submissions.run_records import Records
 from noisebench.submissions.snapshots import read_sources
 from noisebench.submissions.structure import (
     check_nothing_else,
@@ -68,7 +69,7 @@ def verify_entry(folder: Path, suite: str | None = None) -> Findings:
         file = find_suite_of(benchmark, suite)
         if file.name != benchmark.name:
             raise UserError(f"it is an entry of '{benchmark.name}', not of '{file.name}'.")
-        check_against_suite(benchmark, record.methods, file, None, findings)
+        check_against_suite(benchmark, record.methods, file, None, Records(), findings)
         leaderboard, finished = folder.resolve().parent, record.provenance.finished
         check_against_entries(
             benchmark, file, record.data_checked, [leaderboard], findings, finished

@@ -1,30 +1,20 @@
-"""Whether each trial's run and evaluation are what the benchmark and the suite say they are."""
+"""Each trial's records, and whether they are of the run and evaluation that the suite plans."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from noisebench import versions
-from noisebench.results.aggregate import setting_id
 from noisebench.results.naming import name_setting, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import Record
-from noisebench.submissions.conditions import is_same_data
-from noisebench.submissions.conformance import FREE_RECIPE_KEYS
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.untrusted import Untrusted
-from noisebench.suite import built_in
-from noisebench.suite.defaults import with_defaults
-from noisebench.suite.schema import Suite
-from noisebench.suite.specs import (
-    BASELINE,
-    PLAIN_ALGORITHM,
-    Benchmark,
-    NoiseSpec,
-    Options,
-    Task,
-    Trial,
-)
-from noisebench.suite.tasks import splits_of
+from noisebench.suite.expand import PlannedTrial
+from noisebench.suite.specs import Benchmark, EvalSpec, NoiseSpec, RunSpec, Trial
+
+# These are a machine's own business. They are reported, and not compared.
+FREE_RECIPE_KEYS = ("precision", "devices")
 
 
 @dataclass
@@ -33,6 +23,10 @@ class Records:
 
     runs: dict[str, RunRecord] = field(default_factory=dict)
     evaluations: dict[str, EvalRecord] = field(default_factory=dict)
+
+    def noise_of(self, trial: Trial) -> NoiseSpec | None:
+        run, evaluation = self.runs.get(trial.run_id), self.evaluations.get(trial.eval_id)
+        return (run and run.spec.noise) or (evaluation and evaluation.spec.noise)
 
 
 def in_bundle(trial: Trial) -> RunFolder:
@@ -59,110 +53,65 @@ def read_records(files: Untrusted, benchmark: Benchmark, findings: Findings) -> 
     return records
 
 
-def check_records(benchmark: Benchmark, records: Records, suite: Suite, findings: Findings) -> None:
-    tasks = {(task.source, task.target): task for task in benchmark.tasks}
-    options: dict[str, Options] = {}
-    algorithms: dict[str, object] = {}
-    for trial in benchmark.trials:
-        if not (run := records.runs.get(trial.run_id)):
-            continue
-        task, evaluation = tasks[trial.source, trial.target], records.evaluations.get(trial.eval_id)
-        _check_run(benchmark, task, trial, run, suite, findings)
-        if evaluation:
-            _check_evaluation(task, trial, evaluation, suite, findings)
-
-        # A plugin's defaults are unknown, but they cannot differ between seeds.
-        noise = run.spec.noise or (evaluation.spec.noise if evaluation else None)
-        given = options.setdefault(setting_id(trial), noise.options) if noise else {}
-        wanted = _noise_of(benchmark, trial, given)
-        in_training = wanted if run.spec.recipe.trains and trial.active != "test" else None
-        at_test = wanted if trial.active != "train" else None
-        if run.spec.noise != in_training or (evaluation and evaluation.spec.noise != at_test):
-            findings.fault("settings", f"{name_trial(trial)}: its records have other noise.")
-        learner = (run.spec.version, run.spec.algorithm_version, run.spec.unlabelled is None)
-        if algorithms.setdefault(trial.algorithm, learner) != learner:
-            findings.fault("recipe", f"the runs of {trial.algorithm} were not all trained alike.")
-    _note_versions(records, findings)
-
-
-def _noise_of(benchmark: Benchmark, trial: Trial, options: Options) -> NoiseSpec | None:
-    if trial.method == BASELINE:
-        return None
-    defaults = built_in.method_defaults(trial.method)
-    return NoiseSpec(
-        method=trial.method,
-        source=benchmark.methods[trial.method].source,
-        options=(defaults.options if defaults else options) | trial.options,
-        strength=trial.strength,
-        stage=trial.stage,
-        sites={
-            name: path
-            for name, path in benchmark.model.sites.items()
-            if benchmark.version > 1 and name in trial.stage.split("+")
-        },
-    )
-
-
-def _check_run(
-    benchmark: Benchmark, task: Task, trial: Trial, run: RunRecord, suite: Suite, findings: Findings
+def check_records(
+    pairs: Sequence[tuple[Trial, PlannedTrial]], records: Records, findings: Findings
 ) -> None:
-    spec, name = run.spec, name_trial(trial)
-    if spec.run_id != trial.run_id:
-        findings.fault("ids", f"{name}: its run's record has the id {spec.run_id}, not its own.")
-    if spec.seed != trial.seed:
-        findings.fault("seeds", f"{name}: its run has the seed {spec.seed}.")
-    model = benchmark.model.model_copy(update={"sites": {}} if benchmark.version > 1 else {})
-    findings.compare("model", name_setting(trial), spec.model, model, "the benchmark")
-    with findings.catching("recipe"):
-        changed = suite.recipe.changed(trial.recipe_changes, name_setting(trial))
-        recipe = with_defaults(changed, benchmark.model, benchmark.dataset)
-        recipe = recipe.model_copy(update={"checkpoint": benchmark.recipe.checkpoint})
-        findings.compare(
-            "recipe", name_setting(trial), spec.recipe, recipe, ignoring=FREE_RECIPE_KEYS
-        )
-    if algorithm := suite.algorithms.get(trial.algorithm):
-        options = built_in.algorithm_defaults(algorithm.name) | algorithm.options
-        wanted = spec.model_copy(update={"algorithm": algorithm.name, "algorithm_options": options})
-        findings.compare("recipe", name_setting(trial), spec, wanted)
-
-    train, validation, test = splits_of(benchmark.dataset, task.source, task.target)
-    adapts = trial.algorithm != PLAIN_ALGORITHM
-    for role, found, allowed in (
-        ("training", spec.train, train if spec.recipe.trains else None),
-        (
-            "validation",
-            spec.validation,
-            validation if benchmark.ranked_checkpoint == "best" else None,
-        ),
-        ("unlabelled", spec.unlabelled, test if adapts else None),
-    ):
-        if not is_same_data(found, allowed):
-            findings.fault("data", f"{name}: its run had other {role} images than the suite gives.")
-
-
-def _check_evaluation(
-    task: Task, trial: Trial, evaluation: EvalRecord, suite: Suite, findings: Findings
-) -> None:
-    spec, name = evaluation.spec, name_trial(trial)
-    if (spec.eval_id, spec.run_id) != (trial.eval_id, trial.run_id):
-        findings.fault("ids", f"{name}: its evaluation's record is that of another, or was edited.")
-    clean = {
-        each.split: each.data.fingerprint for each in task.conditions if each.origin == "clean"
-    }
-    if (spec.validation, spec.test) != (clean.get("validation"), clean.get("test")):
-        findings.fault("data", f"{name}: it was evaluated on other images than the suite gives.")
-    wanted = {"test_samples": trial.test_samples, "batch_size": suite.evaluation.batch_size}
-    findings.compare("recipe", f"evaluating {trial.label}", spec, spec.model_copy(update=wanted))
-    temperatures = evaluation.temperatures.values()
-    is_scaled = bool(temperatures) and all(value > 0 for value in temperatures)
-    if evaluation.status == "ok" and is_scaled != ("validation" in clean):
-        findings.fault("rows", f"{name}: it needs a temperature with validation data, and only so.")
-
-
-def _note_versions(records: Records, findings: Findings) -> None:
+    learners: dict[str, object] = {}
+    for trial, planned in pairs:
+        if run := records.runs.get(trial.run_id):
+            _check_run(trial, run.spec, planned.run, findings)
+            learner = (run.spec.version, run.spec.algorithm_version)
+            if learners.setdefault(trial.algorithm, learner) != learner:
+                findings.fault(
+                    "recipe", f"the runs of {trial.algorithm} were not all trained alike."
+                )
+        if evaluation := records.evaluations.get(trial.eval_id):
+            _check_evaluation(trial, evaluation, planned.evaluation, findings)
     for step, current, made in (
         ("training", versions.TRAINING, records.runs.values()),
         ("evaluation", versions.EVALUATION, records.evaluations.values()),
     ):
         if (found := {each.spec.version for each in made}) - {current}:
             findings.notes.append(f"{step} was at version {sorted(found)}, and is {current} here.")
+
+
+def _check_run(trial: Trial, found: RunSpec, wanted: RunSpec, findings: Findings) -> None:
+    name, setting = name_trial(trial), name_setting(trial)
+    if found.run_id != trial.run_id:
+        findings.fault("ids", f"{name}: its run's record has the id {found.run_id}, not its own.")
+    if found.seed != wanted.seed:
+        findings.fault("seeds", f"{name}: its run has the seed {found.seed}.")
+    if found.noise != wanted.noise:
+        findings.fault("settings", f"{name}: its records have other noise.")
+    findings.compare("model", setting, found.model, wanted.model)
+    same = {key: getattr(wanted, key) for key in ("recipe", "algorithm", "algorithm_options")}
+    if isinstance(wanted.algorithm_version, str):  # a plugin's source; ours may have been older
+        same["algorithm_version"] = wanted.algorithm_version
+    findings.compare(
+        "recipe", setting, found, found.model_copy(update=same), ignoring=FREE_RECIPE_KEYS
+    )
+    for role, own, allowed in (
+        ("training", found.train, wanted.train),
+        ("validation", found.validation, wanted.validation),
+        ("unlabelled", found.unlabelled, wanted.unlabelled),
+    ):
+        if not (own.holds_same_data(allowed) if own and allowed else own is allowed):
+            findings.fault("data", f"{name}: its run had other {role} images than the suite gives.")
+
+
+def _check_evaluation(
+    trial: Trial, record: EvalRecord, wanted: EvalSpec, findings: Findings
+) -> None:
+    found, name = record.spec, name_trial(trial)
+    if (found.eval_id, found.run_id) != (trial.eval_id, trial.run_id):
+        findings.fault("ids", f"{name}: its evaluation's record is that of another, or was edited.")
+    if (found.validation, found.test) != (wanted.validation, wanted.test):
+        findings.fault("data", f"{name}: it was evaluated on other images than the suite gives.")
+    if found.noise != wanted.noise:
+        findings.fault("settings", f"{name}: its records have other noise.")
+    same = wanted.model_dump(include={"test_samples", "batch_size"})
+    findings.compare("recipe", f"evaluating {trial.label}", found, found.model_copy(update=same))
+    temperatures = record.temperatures.values()
+    is_scaled = bool(temperatures) and all(value > 0 for value in temperatures)
+    if record.status == "ok" and is_scaled != bool(wanted.validation):
+        findings.fault("rows", f"{name}: it needs a temperature with validation data, and only so.")

@@ -27,7 +27,8 @@ class _Index(Spec):
 def source_ids(benchmark: Benchmark) -> list[str]:
     """Of its plugins and its model file."""
     plugins = [card.source for card in benchmark.methods.values() if not card.builtin]
-    model = [benchmark.model.source] if benchmark.model.source else []
+    plugins += [card.source for card in benchmark.algorithms.values()]
+    model = [] if benchmark.model.source is None else [benchmark.model.source]
     return list(dict.fromkeys(plugins + model))
 
 

@@ -5,14 +5,13 @@ from collections import Counter
 
 import pyarrow as pa
 
-from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE
-from noisebench.results.naming import name_trial
 from noisebench.results.previews import PREVIEWS, PREVIEWS_FILE
 from noisebench.submissions.findings import Findings
+from noisebench.submissions.snapshots import source_ids
 from noisebench.submissions.untrusted import MB, Untrusted
-from noisebench.suite.specs import BASELINE, Benchmark
+from noisebench.suite.specs import Benchmark
 
 MAX_IMAGES = 5_000_000
 MAX_CLASSES = 100_000
@@ -27,8 +26,7 @@ def read_checked_benchmark(files: Untrusted) -> Benchmark:
     tasks = Counter((task.source, task.target) for task in benchmark.tasks)
     conditions = [each for task in benchmark.tasks for each in task.conditions]
     ids = [each for trial in benchmark.trials for each in (trial.run_id, trial.eval_id)]
-    ids += [card.source for card in benchmark.methods.values() if not card.builtin]
-    ids += [] if benchmark.model.source is None else [benchmark.model.source]
+    ids += source_ids(benchmark)
     domains = benchmark.dataset.domains
     rules = {
         "has no trials": bool(benchmark.trials),
@@ -56,23 +54,6 @@ def read_checked_benchmark(files: Untrusted) -> Benchmark:
     if broken := [complaint for complaint, holds in rules.items() if not holds]:
         raise UserError(f"{BENCHMARK_FILE} {', and '.join(broken)}.")
     return benchmark
-
-
-def check_methods(benchmark: Benchmark, findings: Findings) -> None:
-    """A plugin may not pass for a built-in method, whose source nobody would ask for."""
-    for name, card in benchmark.methods.items():
-        current = versions.METHODS.get(name)
-        if card.builtin and not current:
-            findings.fault("source", f"'{name}' is not built in, and comes without its source.")
-        elif current and not card.builtin:
-            findings.fault("source", f"the plugin '{name}' has a built-in method's name.")
-        elif current and card.source not in [f"v{each + 1}" for each in range(current)]:
-            findings.fault("source", f"this noisebench knows no version {card.source} of '{name}'.")
-        elif current and card.source != f"v{current}":
-            findings.notes.append(f"'{name}' was at {card.source}, and is now at v{current}.")
-    for trial in benchmark.trials:
-        if trial.method == BASELINE and (trial.strength or trial.stage or trial.options):
-            findings.fault("settings", f"{name_trial(trial)}: `none` takes no settings.")
 
 
 def check_nothing_else(files: Untrusted, findings: Findings) -> None:

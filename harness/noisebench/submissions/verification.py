@@ -11,10 +11,8 @@ import pyarrow as pa
 from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.sources.source import Source
-from noisebench.submissions.conditions import Data
 from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
 from noisebench.submissions.findings import Findings
-from noisebench.submissions.precedents import check_against_entries, find_suite_of
 from noisebench.submissions.recomputation import Stores, check_claims, recompute
 from noisebench.submissions.records import (
     BUNDLE_FILE,
@@ -22,7 +20,8 @@ from noisebench.submissions.records import (
     ProvenanceSummary,
     summarise_provenance,
 )
-from noisebench.submissions.run_records import Records, check_records, read_records
+from noisebench.submissions.references import check_against_entries, find_suite_of
+from noisebench.submissions.run_records import Records, read_records
 from noisebench.submissions.snapshots import read_sources
 from noisebench.submissions.structure import (
     check_nothing_else,
@@ -30,6 +29,7 @@ from noisebench.submissions.structure import (
     read_previews,
 )
 from noisebench.submissions.untrusted import open_archive
+from noisebench.suite.cards import Inputs
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.specs import Benchmark
 
@@ -37,7 +37,7 @@ CANNOT_PROVE = (
     "that this source and recipe made the predictions: --retrain SEED tests that.",
     "that no other settings or versions were tried, and judged on test data, before these.",
     "that the source plays fair, by not reading labels for example: read it.",
-    "what predictions do not hold: provenance, failures, injected energy, output KL, portraits, "
+    "what predictions do not hold: provenance, failures, injected energy, output KL, previews, "
     "and an audit that found no dependence on batch mates.",
 )
 
@@ -53,7 +53,7 @@ class Verified:
     records: Records
     sources: list[Source]
     stores: Stores  # as recomputed
-    portraits: pa.Table | None
+    previews: pa.Table | None
     data_checked: bool
 
     @property
@@ -65,11 +65,11 @@ class Verified:
 def verify_bundle(
     path: Path,
     suite: str | None,
-    data_at_hand: Callable[[SuiteFile], Data | None],
+    data_at_hand: Callable[[SuiteFile], Inputs | None],
     leaderboards: Sequence[Path] = (),
 ) -> tuple[Verified | None, Findings]:
     """By default `suite` is the shipped one of the benchmark's name. Entries already accepted in
-    `leaderboards` stand in for data and model defaults that this machine cannot look up."""
+    `leaderboards` stand in for data and published weights that this machine cannot look up."""
     findings = Findings()
     try:
         stream = path.open("rb")
@@ -85,14 +85,13 @@ def verify_bundle(
             return None, findings
         file = find_suite_of(benchmark, suite)
         data = _comparable_data(benchmark, file, data_at_hand, findings)
-        check_against_suite(benchmark, record.methods, file, data, findings)
+        records = read_records(files, benchmark, findings)
+        check_against_suite(benchmark, record.methods, file, data, records, findings)
         check_against_entries(benchmark, file, data is not None, leaderboards, findings)
         sources = read_sources(files, benchmark, findings)
-        records = read_records(files, benchmark, findings)
-        check_records(benchmark, records, file.suite, findings)
         stores = recompute(files, benchmark, records, findings)
         check_claims(files, benchmark, stores, findings)
-        portraits = read_previews(files, findings)
+        previews = read_previews(files, findings)
         check_nothing_else(files, findings)
         if findings.faults:
             return None, findings
@@ -100,7 +99,7 @@ def verify_bundle(
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
 
     verified = Verified(
-        sha256, record, benchmark, file, records, sources, stores, portraits, data is not None
+        sha256, record, benchmark, file, records, sources, stores, previews, data is not None
     )
     _note_allowances(verified, findings)
     return verified, findings
@@ -109,9 +108,9 @@ def verify_bundle(
 def _comparable_data(
     benchmark: Benchmark,
     file: SuiteFile,
-    data_at_hand: Callable[[SuiteFile], Data | None],
+    data_at_hand: Callable[[SuiteFile], Inputs | None],
     findings: Findings,
-) -> Data | None:
+) -> Inputs | None:
     """Return the data here, unless an earlier release drew other images from it for the bundle."""
     if benchmark.dataset.version >= versions.DATA:
         return data_at_hand(file)

@@ -1,11 +1,10 @@
-"""What a suite leaves open, filled in to suit its data. Running and verifying both use these."""
+"""What a suite leaves open, filled in to suit its data."""
 
 from typing import TYPE_CHECKING, Any
 
-from noisebench.hashing import digest
 from noisebench.suite.recipe import IMAGENET_NORMALIZATION, Recipe
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import SMALL_RESNET, Dataset, ModelSpec, Preprocessing, Split
+from noisebench.suite.specs import SMALL_RESNET, Dataset, ModelSpec, Preprocessing
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
@@ -61,13 +60,3 @@ def preprocessing_for(
     # A thumbnail has no margin to crop.
     own["crop"] = suite.recipe.test_crop or (1.0 if side else min(1.0, own["crop"]))
     return Preprocessing(**own)
-
-
-def generated_fingerprints(
-    clean: Split, preprocessing: Preprocessing, corruption: str, severity: int, version: int
-) -> tuple[str, str]:
-    """Those of a corrupted set that we generate: with its labels, and of its images alone."""
-    unused = {"std"} if preprocessing.border else {"mean", "std", "border"}
-    view = None if clean.thumbnail else preprocessing.model_dump(exclude=unused)
-    how = (version, corruption, severity, view)
-    return digest(clean.fingerprint, how), digest(clean.images_fingerprint, how)

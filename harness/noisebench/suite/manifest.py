@@ -13,6 +13,7 @@ from noisebench.locations import MANIFESTS, cache_folder
 from noisebench.suite.documents import Strict, validate
 from noisebench.suite.yaml_files import read_yaml
 
+HELD_OUT = {"test": 5, "validation": 10}  # one image in so many, where the source has no such split
 HUB_PREFIX = "hf:"
 WORDNET_ID = re.compile(r"n\d{8}")
 _HUB_ID = r"^\w[\w.-]*/\w[\w.-]*$"
@@ -59,6 +60,7 @@ class Manifest(Strict):
     classes: tuple[str, ...] | None = None  # in the order of the source's integer labels
     domains: tuple[str, ...] | None = None
     counts: dict[str, PositiveInt] = {}  # by split or domain, before anything is held out
+    thumbnail_side: PositiveInt | None = None  # for `plan`, before the data is here
     corruptions: str | None = None  # the manifest of this set's released corruptions
     corrupted: bool = False  # this is such a set; `counts.test` is the size of one condition
     flip: bool = True

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from noisebench import versions
 from noisebench.hashing import digest
 from noisebench.suite.recipe import Recipe
 
@@ -38,6 +39,10 @@ class Split(Spec):
     images_fingerprint: str  # of pixels alone
     labels_fingerprint: str  # hashing.digest of the list of labels, in row order
     thumbnail: tuple[int, int] | None  # (height, width) of every image, if the pack holds pixels
+
+    def holds_same_data(self, other: "Split") -> bool:
+        """Where a pack lies in the cache differs between machines."""
+        return self.model_copy(update={"pack": other.pack}) == other
 
 
 class Domain(Spec):
@@ -168,6 +173,51 @@ class Condition(Spec):
         return digest(self.split, self.corruption, self.severity, self.data.fingerprint)
 
 
+class CorruptionSpec(Spec):
+    """How to make one corrupted test set."""
+
+    clean: Split
+    preprocessing: Preprocessing
+    corruption: str
+    severity: int
+    version: int = versions.CORRUPTIONS
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Thumbnails are corrupted as they are; photos after their resize and crop."""
+        return self.clean.thumbnail or (self.preprocessing.size, self.preprocessing.size)
+
+    @property
+    def pixels(self) -> int:
+        return self.clean.n * self.shape[0] * self.shape[1]
+
+    @property
+    def stores_pixels(self) -> bool:
+        return max(self.shape) <= MAX_THUMBNAIL
+
+    @property
+    def condition(self) -> Condition:
+        unused = {"std"} if self.preprocessing.border else {"mean", "std", "border"}
+        view = None if self.clean.thumbnail else self.preprocessing.model_dump(exclude=unused)
+        how = (self.version, self.corruption, self.severity, view)
+        fingerprint = digest(self.clean.fingerprint, how)
+        data = Split(
+            pack=f"corrupted/{fingerprint}.arrow",
+            n=self.clean.n,
+            fingerprint=fingerprint,
+            images_fingerprint=digest(self.clean.images_fingerprint, how),
+            labels_fingerprint=self.clean.labels_fingerprint,
+            thumbnail=self.shape if self.stores_pixels else None,
+        )
+        return Condition(
+            split="test",
+            corruption=self.corruption,
+            severity=self.severity,
+            origin="generated",
+            data=data,
+        )
+
+
 class Task(Spec):
     """Classification has one task, without domains."""
 
@@ -214,6 +264,7 @@ class Benchmark(Spec):
     ranked_checkpoint: Checkpoint
     mce: bool  # complete ImageNet with all 15 x 5 released corruptions
     methods: dict[str, MethodCard]
+    algorithms: dict[str, MethodCard] = {}  # those that are plugins
     tasks: tuple[Task, ...]
     trials: tuple[Trial, ...]
 

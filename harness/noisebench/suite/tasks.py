@@ -1,14 +1,30 @@
-"""A suite's tasks and how each is scored. Running and verifying both follow these rules."""
+"""A suite's tasks: the images that each trains on, and the conditions that it is scored on."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from noisebench import versions
 from noisebench.errors import UserError, suggest
+from noisebench.suite.cards import Cards
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.manifest import spelling
-from noisebench.suite.recipe import CheckpointRule
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Checkpoint, Condition, Dataset, Split
+from noisebench.suite.specs import (
+    MIN_VALIDATION_IMAGES,
+    Condition,
+    CorruptionSpec,
+    Dataset,
+    Split,
+    Task,
+)
+
+
+@dataclass(frozen=True)
+class TaskData:
+    task: Task
+    train: Split | None
+    validation: Split | None
+    test: Split
+    generated: list[CorruptionSpec]
 
 
 def list_tasks(suite: Suite, domains: list[str]) -> list[tuple[str, str] | tuple[None, None]]:
@@ -47,26 +63,46 @@ def splits_of(
     return learnt.train, learnt.validation, scored.whole
 
 
-def checkpoint_rule(
-    suite: Suite, validates: bool, version: int = versions.SUITES
-) -> CheckpointRule:
-    """Adaptation ranks the last checkpoint: source data says little about the target."""
-    if not (validates and suite.recipe.trains) or suite.adaptation:
-        return "last"
-    return suite.recipe.checkpoint or ("nll_scaled" if version > 1 else "nll")
+def arrange_tasks(suite: Suite, cards: Cards) -> list[TaskData]:
+    dataset = cards.inputs.dataset
+    pairs = list_tasks(suite, list(dataset.domains))
+    # Scoring rule 1: validation takes enough images, which the starting weights have not seen.
+    is_seen = cards.has_seen_training_data and (dataset.validation_from_train or suite.adaptation)
+    fewest = MIN_VALIDATION_IMAGES if cards.version > 1 else 1
+    held_out = [splits_of(dataset, *pair)[1] for pair in pairs]
+    validates = not is_seen and all(split and split.n >= fewest for split in held_out)
+    return [_arrange_task(suite, cards, validates, *pair) for pair in pairs]
 
 
-def ranked_checkpoint(suite: Suite, validates: bool) -> Checkpoint:
-    return "last" if checkpoint_rule(suite, validates) == "last" else "best"
-
-
-def can_validate(
-    dataset: Dataset, sources: Iterable[str | None], version: int = versions.SUITES
-) -> bool:
-    """Whether every task has enough validation images to decide anything."""
-    fewest = MIN_VALIDATION_IMAGES if version > 1 else 1
-    splits = [splits_of(dataset, source, source)[1] for source in sources]
-    return all(split and split.n >= fewest for split in splits)
+def _arrange_task(
+    suite: Suite, cards: Cards, validates: bool, source: str | None, target: str | None
+) -> TaskData:
+    inputs = cards.inputs
+    train, validation, test = splits_of(inputs.dataset, source, target)
+    if not test:
+        raise UserError("the data has no test images. Add a `test` or `val` split.")
+    if suite.recipe.trains and not train:
+        raise UserError("the data has no `train` split. Add one, or evaluate with `epochs: 0`.")
+    validation = validation if validates else None
+    generated = [
+        CorruptionSpec(
+            clean=test,
+            preprocessing=cards.model.preprocessing,
+            corruption=name,
+            severity=severity,
+            version=cards.corruptions_version,
+        )
+        for name, severity in ([] if inputs.released else suite.corruptions.conditions)
+    ]
+    clean = {"validation": validation, "test": test, **inputs.extra_tests}
+    conditions = [Condition(split=name, data=data) for name, data in clean.items() if data]
+    conditions += [spec.condition for spec in generated]
+    conditions += [
+        Condition(split="test", corruption=name, severity=severity, origin="released", data=data)
+        for (name, severity), data in inputs.released.items()
+    ]
+    task = Task(source=source, target=target, conditions=tuple(conditions))
+    return TaskData(task, train, validation, test, generated)
 
 
 def is_all_of_imagenet_c(dataset: Dataset, conditions: Iterable[Condition]) -> bool:

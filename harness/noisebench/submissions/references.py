@@ -1,4 +1,4 @@
-"""What a submission is held to: its suite, and where that is silent, the entries before it."""
+"""What a submission is checked against: its suite, and for the rest a reference entry."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -6,9 +6,10 @@ from pathlib import Path
 
 from noisebench.errors import UserError, suggest
 from noisebench.results.naming import name_condition
-from noisebench.submissions.conformance import check_against_suite
+from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
 from noisebench.submissions.findings import Findings, as_line
 from noisebench.submissions.records import ENTRY_FILE, EntryRecord
+from noisebench.submissions.run_records import Records
 from noisebench.submissions.structure import read_checked_benchmark
 from noisebench.submissions.untrusted import Folder
 from noisebench.suite.loading import SuiteFile, find_suite, load_suites, shipped_suites
@@ -21,7 +22,7 @@ def find_suite_of(benchmark: Benchmark, reference: str | None) -> SuiteFile:
         if benchmark.name not in (shipped := shipped_suites()):
             raise UserError(
                 f"no shipped suite is named '{as_line(benchmark.name)}'. "
-                f"{suggest(benchmark.name[:100], shipped)} Name the one to hold it to with --suite."
+                f"{suggest(benchmark.name[:100], shipped)} Name the one to compare with in --suite."
             )
         reference = str(shipped[benchmark.name])
     files, named = load_suites(reference), find_suite(reference, Path.cwd())
@@ -42,25 +43,20 @@ def check_against_entries(
     findings: Findings,
     before: str | None = None,
 ) -> None:
-    """Without the data, or without timm, which imports torch, an earlier entry is the witness.
+    """An earlier entry stands in for the data, and for published weights, which are not read.
 
     For an entry, `before` is when its own runs finished.
     """
-    from_timm = file.suite.uses_timm
-    if has_data and not from_timm:
+    pretrained = file.suite.pretrained
+    if has_data and not pretrained:
         return
-    name, earlier = _witness(file, leaderboards, before)
+    name, earlier = _reference_entry(file, leaderboards, before)
     authority = f"the entry '{name}'"
-    if earlier and from_timm:
+    if earlier and pretrained:
         findings.compare("model", "its model", benchmark.model, earlier.model, authority)
     if earlier and not has_data:
         findings.compare(
-            "data",
-            "its data",
-            benchmark.dataset,
-            earlier.dataset,
-            authority,
-            ["pack", "label_order"],
+            "data", "its data", benchmark.dataset, earlier.dataset, authority, FREE_DATA_KEYS
         )
         known = {each.key for task in earlier.tasks for each in task.conditions}
         for condition in (each for task in benchmark.tasks for each in task.conditions):
@@ -72,14 +68,13 @@ def check_against_entries(
             f"the data's fingerprints and labels: no whole copy of {file.suite.dataset} is here."
             + but
         )
-    if from_timm:
+    if pretrained:
         findings.unchecked.append(
-            f"the preprocessing and weights that timm gives {file.suite.model}, which --retrain "
-            f"looks up.{but}"
+            f"the published weights of {file.suite.model}, which --retrain looks up.{but}"
         )
 
 
-def _witness(
+def _reference_entry(
     file: SuiteFile, leaderboards: Sequence[Path], before: str | None
 ) -> tuple[str, Benchmark] | tuple[None, None]:
     """One whose data was checked goes first, since the others may stand on a partial copy."""
@@ -101,6 +96,6 @@ def _entries_of(
                 files, own = Folder(folder), Findings()
                 if (benchmark := read_checked_benchmark(files)).name == file.name:
                     record = files.record(ENTRY_FILE, EntryRecord)
-                    check_against_suite(benchmark, record.methods, file, None, own)
+                    check_against_suite(benchmark, record.methods, file, None, Records(), own)
                     if not own.faults:
                         yield folder.name, record, benchmark

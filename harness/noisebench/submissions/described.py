@@ -1,0 +1,96 @@
+"""Cards for expanding a submission's suite. Only built-in code is imported: the card of a plugin,
+or of an earlier version of a method, is made from what the submission says about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from noisebench import versions
+from noisebench.noise import Method
+from noisebench.submissions.findings import Findings
+from noisebench.submissions.run_records import Records
+from noisebench.suite.cards import AlgorithmInfo, MethodInfo
+from noisebench.suite.schema import Suite
+from noisebench.suite.specs import Benchmark, Options
+from noisebench.training.algorithms import AlgorithmPlugin
+
+
+@dataclass(frozen=True)
+class _Plugin:
+    description: str = ""
+    source: str = ""
+    builtin: bool = False
+    defaults: Options | None = None
+    default_strength: float = 0.0
+    uses_target: bool = True
+
+    @property
+    def version(self) -> str:
+        return self.source
+
+    def resolve_options(self, given: Mapping[str, object]) -> Options:
+        return (self.defaults or {}) | dict(given)  # type: ignore[arg-type]
+
+    def changed_options(self, resolved: Options) -> Options:
+        defaults = (self.defaults or {}).items()
+        return {name: value for name, value in resolved.items() if (name, value) not in defaults}
+
+
+def describe_methods(
+    benchmark: Benchmark, suite: Suite, records: Records, findings: Findings
+) -> dict[str, MethodInfo]:
+    """Return those of the suite and of the benchmark. A plugin may not pass for a built-in one."""
+    built_in = {method.name: method for method in Method.built_in()}
+    methods: dict[str, MethodInfo] = {
+        e.name: built_in.get(e.name, _Plugin()) for e in suite.entries
+    }
+    for name, card in benchmark.methods.items():
+        current = versions.METHODS.get(name)
+        if card.builtin and not current:
+            findings.fault("source", f"'{name}' is not built in, and comes without its source.")
+        elif current and not card.builtin:
+            findings.fault("source", f"the plugin '{name}' has a built-in method's name.")
+        elif current and card.source not in [f"v{each + 1}" for each in range(current)]:
+            findings.fault("source", f"this noisebench knows no version {card.source} of '{name}'.")
+        elif current and card.source != f"v{current}":
+            findings.notes.append(f"'{name}' was at {card.source}, and is now at v{current}.")
+        is_current = card.builtin and card.source == f"v{current}"
+        methods[name] = built_in[name] if is_current else _describe(name, benchmark, suite, records)
+    return methods
+
+
+def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -> _Plugin:
+    """Infer a method's defaults from its trials, which list only the options that differ."""
+    trials = [trial for trial in benchmark.trials if trial.method == name]
+    entries = [entry for entry in suite.entries if entry.name == name]
+    changed = [option for trial in trials for option in trial.options.items()]
+    given = [option for entry in entries for option in entry.options.items()]
+    for trial in reversed(trials):
+        noise = records.noise_of(trial)
+        given += noise.options.items() if noise else ()
+    listed = {strength for entry in entries for strength in entry.strengths or ()}
+    card = benchmark.methods[name]
+    return _Plugin(
+        card.description,
+        card.source,
+        card.builtin,
+        defaults=dict(option for option in given if option not in changed),
+        default_strength=min((trial.strength for trial in trials), key=listed.__contains__),
+    )
+
+
+def describe_algorithms(
+    benchmark: Benchmark, suite: Suite, records: Records, findings: Findings
+) -> dict[str, AlgorithmInfo]:
+    built_in = {algorithm.name: algorithm for algorithm in AlgorithmPlugin.built_in()}
+    algorithms: dict[str, AlgorithmInfo] = {}
+    for name in suite.algorithms:
+        card = benchmark.algorithms.get(name)
+        if bool(card) == (name in built_in):
+            findings.fault("source", f"the algorithm '{name}' must be built in or have a source.")
+        run = next((r.spec for r in records.runs.values() if r.spec.algorithm == name), None)
+        algorithms[name] = built_in.get(name) or _Plugin(
+            source=card.source if card else "",
+            defaults=run and run.algorithm_options,
+            uses_target=bool(run and run.unlabelled),
+        )
+    return algorithms

@@ -1,0 +1,107 @@
+"""Which settings a submission may hold, and whether its trials are the planned ones."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from noisebench.results.naming import name_setting
+from noisebench.submissions.findings import Findings
+from noisebench.suite.cards import MethodInfo
+from noisebench.suite.expand import Expansion, PlannedTrial
+from noisebench.suite.schema import MethodEntry, Suite
+from noisebench.suite.settings import Setting, list_settings
+from noisebench.suite.specs import BASELINE, Benchmark, Trial
+
+_SETTING = {"method", "label", "options", "strength", "stage", "active", "test_samples"}
+
+
+def submitted_suite(
+    benchmark: Benchmark,
+    about: Collection[str],
+    suite: Suite,
+    methods: Mapping[str, MethodInfo],
+    findings: Findings,
+) -> Suite:
+    """Return the suite with the entries that the submission must hold, and those that it adds."""
+    labels = {trial.label for trial in benchmark.trials}
+    new_labels = labels - {entry.row for entry in suite.entries}
+    added = [
+        *{_setting_key(t): _entry_of(t) for t in benchmark.trials if t.label in new_labels}.values()
+    ]
+    kept = [e for e in suite.methods if not about or e.name in about or e.row in labels]
+    submitted = suite.model_copy(update={"methods": kept + added})
+    settings = [each for each in list_settings(submitted, methods) if each.entry.row in new_labels]
+    _check_budget(list_settings(suite, methods), settings, findings)
+    present = {trial.method for trial in benchmark.trials if trial.label != BASELINE}
+    if about and present != set(about):
+        findings.fault("settings", f"it is about {sorted(about)}, and holds {sorted(present)}.")
+    return submitted
+
+
+def _entry_of(trial: Trial) -> MethodEntry:
+    same = trial.model_dump(include={"label", "options", "active", "test_samples"})
+    return MethodEntry.model_construct(
+        name=trial.method, strengths=[trial.strength], stages=[trial.stage], **same
+    )
+
+
+def _setting_key(trial: Trial) -> str:
+    """Options count as numbers, since only a plugin's code knows that it reads 2 as 2.0."""
+    fields = json.dumps(trial.model_dump(include=_SETTING), sort_keys=True)
+    return repr(json.loads(fields, parse_int=float))
+
+
+def _check_budget(listed: list[Setting], added: list[Setting], findings: Findings) -> None:
+    """A new row may not have more settings than the suite's largest, nor a method more under
+    several labels."""
+    kinds = {(e.row, e.name, e.active, e.test_samples) for e in (each.entry for each in added)}
+    for label, count in Counter(kind[0] for kind in kinds).items():
+        if count > 1:
+            findings.fault("settings", f"the label '{label}' stands for different things.")
+    for key in ("row", "name"):
+        allowed, new = (Counter(getattr(s.entry, key) for s in each) for each in (listed, added))
+        for name, count in new.items():
+            if (tried := count + allowed[name]) > (most := max(allowed.values())):
+                findings.fault(
+                    "settings",
+                    f"{name} was tried at {tried} settings, and the suite gives no other method "
+                    f"more than {most}.",
+                )
+
+
+def match_trials(
+    benchmark: Benchmark, expansion: Expansion, findings: Findings
+) -> list[tuple[Trial, PlannedTrial]]:
+    """Pair each trial with its planned one. Ids are not compared: they depend on the machine."""
+    found, wanted = _by_setting(benchmark.trials), _by_setting(expansion.benchmark.trials)
+    for key, trials in (wanted | found).items():
+        first = trials[0]
+        name = name_setting(first)
+        if key not in found:
+            findings.fault("settings", f"the suite's {name} is missing.")
+        elif key not in wanted:
+            findings.fault("settings", f"{name} is not among the suite's settings.")
+        elif (own := sorted(t.seed for t in trials)) != (
+            seeds := sorted(t.seed for t in wanted[key])
+        ):
+            where = (
+                f", {first.algorithm}, {first.source} to {first.target}," if first.target else ""
+            )
+            findings.fault(
+                "seeds", f"{name}{where} has the seeds {own}, where the suite has {seeds}."
+            )
+        elif any(trial.recipe_changes != wanted[key][0].recipe_changes for trial in trials):
+            findings.fault("recipe", f"{name} has another recipe than the suite gives it.")
+    planned = {(_key(each.trial), each.trial.seed): each for each in expansion.planned}
+    return [(t, plan) for t in benchmark.trials if (plan := planned.get((_key(t), t.seed)))]
+
+
+def _key(trial: Trial) -> tuple[str | None, ...]:
+    return _setting_key(trial), trial.algorithm, trial.source, trial.target
+
+
+def _by_setting(trials: Iterable[Trial]) -> dict[tuple[str | None, ...], list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[_key(trial)].append(trial)
+    return dict(groups)

@@ -1,0 +1,55 @@
+"""All that expanding a suite needs to know about its data, model, methods and machine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from noisebench import versions
+from noisebench.suite.specs import Dataset, ModelSpec, Options, Split
+
+
+@dataclass(frozen=True)
+class Inputs:
+    dataset: Dataset
+    extra_tests: dict[str, Split] = field(default_factory=dict)
+    released: dict[tuple[str, int], Split] = field(default_factory=dict)
+
+
+class MethodInfo(Protocol):
+    """A method that is loaded, or one that a bundle describes."""
+
+    @property
+    def description(self) -> str: ...
+    @property
+    def source(self) -> str: ...
+    @property
+    def builtin(self) -> bool: ...
+    @property
+    def default_strength(self) -> float: ...
+    def resolve_options(self, given: Mapping[str, object]) -> Options: ...
+    def changed_options(self, resolved: Options) -> Options: ...
+
+
+class AlgorithmInfo(Protocol):
+    @property
+    def version(self) -> int | str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def uses_target(self) -> bool: ...
+    def resolve_options(self, given: Mapping[str, object]) -> Options: ...
+
+
+@dataclass(frozen=True)
+class Cards:
+    inputs: Inputs
+    model: ModelSpec
+    # The starting weights may have been trained on this data, so no part of it can validate them.
+    has_seen_training_data: bool
+    methods: Mapping[str, MethodInfo]
+    algorithms: Mapping[str, AlgorithmInfo]
+    precision: Callable[[str], str]  # from the one that a recipe asks for to the machine's
+    devices: int | None = None  # replaces the recipe's
+    # Earlier ones are for bundles that were made with them.
+    version: int = versions.SUITES
+    corruptions_version: int = versions.CORRUPTIONS
