@@ -1,4 +1,4 @@
-"""Mistakes that the user can mend."""
+"""Mistakes that the user can fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -2,7 +2,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 10
     note: >-
-      Each figure is a mean over five severities.
+      Each value is a mean over five severities.
     shared: {strength: 0.1, stage: late}
     columns:
       - {name: Top-1 (None), metric: top1, label: none}

@@ -15,7 +15,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 11 (ours from ImageNet weights)
     note: >-
-      The same reported figures. The paper says that it trained from scratch.
+      The same reported values. The paper says that it trained from scratch.
     shared: {benchmark: gch_table11_pretrained, strength: 0.1, stage: late}
     columns: [{metric: top1}, {metric: nll}, {metric: ece}]
     rows: *rows

@@ -16,7 +16,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 12 (ours from ImageNet weights)
     note: >-
-      The same reported figures. The paper says that it trained from scratch.
+      The same reported values. The paper says that it trained from scratch.
     shared: {benchmark: gch_table12_pretrained, label: gch, stage: late}
     columns: [{metric: top1}, {metric: nll}, {metric: ece}]
     rows: *rows

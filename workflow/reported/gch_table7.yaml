@@ -2,7 +2,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 7
     note: >-
-      Each figure is a mean over seven corruptions of ImageNet-C and five severities. The paper
+      Each value is a mean over seven corruptions of ImageNet-C and five severities. The paper
       prints Dropout's strength as 0. Its text gives 0.1.
     shared:
       strength: 0.1

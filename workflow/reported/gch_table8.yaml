@@ -2,7 +2,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 8
     note: >-
-      Each figure is a mean over seven corruptions of ImageNet-C and five severities.
+      Each value is a mean over seven corruptions of ImageNet-C and five severities.
     shared:
       label: gch
       strength: 0.1

@@ -2,7 +2,7 @@ tables:
   - paper: Gaussian Chaos Noise
     table: Table 9
     note: >-
-      Each figure is a mean over seven corruptions of ImageNet-C and five severities. The paper
+      Each value is a mean over seven corruptions of ImageNet-C and five severities. The paper
       gives no β, so its strengths need not be on our scale.
     shared:
       label: gch

@@ -2,7 +2,7 @@ tables:
   - paper: NoisyNN supplement
     table: Table 5
     note: >-
-      Top-1 on Tiny ImageNet. Measured figures follow the authors' code, with the noise on at test
+      Top-1 on Tiny ImageNet. Measured values follow the authors' code, with the noise on at test
       and batches in class order. The leaderboard ranks images scored alone.
     percent: [top1]
     shared: {metric: top1, stage: late, batching: class_sorted}

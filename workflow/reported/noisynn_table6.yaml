@@ -2,7 +2,7 @@ tables:
   - paper: NoisyNN supplement
     table: Table 6
     note: >-
-      Top-1 on ImageNet-V2. Measured figures follow the authors' code, with the noise on at test and
+      Top-1 on ImageNet-V2. Measured values follow the authors' code, with the noise on at test and
       batches in class order. The leaderboard ranks images scored alone.
     percent: [top1]
     shared: {split: imagenet_v2, strength: 0.3, stage: late, batching: class_sorted}

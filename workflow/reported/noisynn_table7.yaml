@@ -2,7 +2,7 @@ tables:
   - paper: NoisyNN supplement
     table: Table 7
     note: >-
-      Top-1 on Office-Home. Measured figures are of the last checkpoint. Those of TVT-B+PN follow
+      Top-1 on Office-Home. Measured values are of the last checkpoint. Those of TVT-B+PN follow
       the authors' code, with the noise on at test and batches in class order. The leaderboard ranks
       images scored alone.
     percent: [top1]

@@ -3,7 +3,7 @@ tables:
     table: Table 8
     note: >-
       Accuracy of each class on VisDA-2017. Our CNN rows, the one headed ResNet-50 among them, use a
-      ResNet-101. Measured figures are of the last checkpoint. Those of TVT-B+PN follow the authors'
+      ResNet-101. Measured values are of the last checkpoint. Those of TVT-B+PN follow the authors'
       code, with the noise on at test and batches in class order. The leaderboard ranks images
       scored alone.
     percent: [top1, mean_class_accuracy]

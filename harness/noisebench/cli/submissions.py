@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 EXPECTED_AGREEMENT = (
     "Running the submitted source. With the same kind of CPU, threads, precision and torch, expect "
-    "identical figures. Elsewhere, and on any GPU, expect them to differ about as seeds do."
+    "identical metrics. Elsewhere, and on any GPU, expect them to differ about as seeds do."
 )
 
 
@@ -55,9 +55,9 @@ def submit(
         path = out if out and names_file else (out or Path()) / submission.file_name
         write_bundle(submission, credit, path)
         benchmark = submission.benchmark
-        held_to = [] if benchmark.name in shipped_suites() else ["--suite", suite]
+        against = [] if benchmark.name in shipped_suites() else ["--suite", suite]
         print(f"Wrote {path}: {len(benchmark.trials)} trials, {path.stat().st_size / 1e6:.1f} MB.")
-        print(f"Check it with: {shlex.join(['noisebench', 'verify', str(path), *held_to])}")
+        print(f"Check it with: {shlex.join(['noisebench', 'verify', str(path), *against])}")
 
 
 def verify(
@@ -66,7 +66,9 @@ def verify(
     ],
     suite: Annotated[
         str | None,
-        typer.Option(help="The suite to hold it to.", show_default="the shipped one of its name"),
+        typer.Option(
+            help="The suite to check it against.", show_default="the shipped one of its name"
+        ),
     ] = None,
     retrain: Annotated[
         int | None,
@@ -84,7 +86,7 @@ def verify(
         str | None, typer.Option(help="The entry's name.", show_default="SUITE-METHOD")
     ] = None,
 ) -> None:
-    """Recompute a bundle's figures and hold it to its suite, without running any of it."""
+    """Recompute a bundle's metrics and check it against its suite, without running any of it."""
     if method and retrain is None:
         raise UserError("--method picks what to retrain. Add --retrain SEED.")
     if path.is_dir():
@@ -106,7 +108,7 @@ def verify(
     files = len(verified.stores["reliability"])
     _say(f"{path}: {about} on {verified.file.name}, by {verified.record.credit.author}")
     _say(
-        f"Nothing is wrong. The figures of {len(verified.benchmark.trials)} trials follow from "
+        f"Nothing is wrong. The metrics of {len(verified.benchmark.trials)} trials follow from "
         f"their {files:,} files of predictions, and the runs are those that the suite asks for."
     )
     _list("Noted", findings.notes)

@@ -1,4 +1,4 @@
-"""Whether a retrained trial's figures agree with those that a bundle claims."""
+"""Whether a retrained trial's metrics agree with those that a bundle claims."""
 
 import math
 
@@ -12,7 +12,7 @@ from noisebench.submissions.findings import Findings
 from noisebench.suite.specs import Trial
 
 COMPARED = ("top1", "nll")
-# Standard deviations of the difference between two runs that have lost each other's luck.
+# Standard deviations of the difference between two runs that share no random numbers.
 LEEWAY = 3 * math.sqrt(2)
 
 
@@ -41,7 +41,7 @@ def compare(
     if "ok" not in (was, now) and now != "pending":
         return f"{now} here too."
     if was != now:
-        here = "gives figures" if was != "ok" else f"{now}: {found['cause'].iloc[0]}"
+        here = "gives metrics" if was != "ok" else f"{now}: {found['cause'].iloc[0]}"
         findings.fault("retraining", f"{name_trial(trial)} is claimed as {was}, and here {here}.")
         return "differs."
     if own["batch_dependent"].iloc[0] != found["batch_dependent"].iloc[0]:
@@ -56,12 +56,12 @@ def compare(
         return "differs."
     by_seed, after = _means(seeds, ranked), _means(found, ranked)
     parts, is_identical = [], True
-    for where, figures in after.items():
+    for where, metrics in after.items():
         for metric in COMPARED:
-            ours, theirs = figures[metric].iloc[0], by_seed[where][metric][trial.seed]
+            ours, theirs = metrics[metric].iloc[0], by_seed[where][metric][trial.seed]
             # A few seeds can agree by chance, so the spread is at least that of sampling images.
             of_image = math.sqrt(ours * (1 - ours)) if metric == "top1" else ours
-            sampling = of_image / math.sqrt(figures["n"].iloc[0])
+            sampling = of_image / math.sqrt(metrics["n"].iloc[0])
             allowed = LEEWAY * np.fmax(by_seed[where][metric].std(), sampling)
             is_identical &= math.isclose(ours, theirs, abs_tol=1e-9)
             words = f"{where} {metric} {ours:.4f} against {theirs:.4f} claimed"

@@ -1,4 +1,4 @@
-"""From a results folder to a bundle: records, predictions, source and the claimed figures."""
+"""From a results folder to a bundle: records, predictions, source and the claimed metrics."""
 
 import re
 from collections.abc import Iterator, Sequence

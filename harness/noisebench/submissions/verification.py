@@ -101,7 +101,7 @@ def verify_bundle(
     verified = Verified(
         sha256, record, benchmark, file, records, sources, stores, previews, data is not None
     )
-    _note_allowances(verified, findings)
+    _note_differences(verified, findings)
     return verified, findings
 
 
@@ -125,7 +125,7 @@ def _comparable_data(
     return None
 
 
-def _note_allowances(verified: Verified, findings: Findings) -> None:
+def _note_differences(verified: Verified, findings: Findings) -> None:
     made = verified.provenance
     findings.notes.append(
         f"made on {', '.join(made.devices)}, in {' and '.join(made.precisions)}, with torch "

@@ -25,7 +25,7 @@ seeds: [0, 1, 2]  # our choice
 methods:
   - none
   # The authors' code tests with the noise on, in class-sorted batches of 16. Each image is scored
-  # alone for the ranking, and the audit gives the figure under their batches beside it.
+  # alone for the ranking, and the audit gives the value under their batches beside it.
   - {name: linear_transform, strengths: 0.3, stages: late, active: both}
 evaluation: {batch_size: 16}
 adaptation:
