@@ -85,6 +85,9 @@ def describe_crash(number: int, traceback: str) -> str:
     if number == signal.SIGKILL:
         return f"{what}. Check memory and time limits."
     frames = [(Path(file), line) for file, line in FRAME.findall(traceback) if file[0] != "<"]
-    others = (PACKAGE, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
+    others: tuple[Path | str, ...] = (
+        PACKAGE,
+        *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")),
+    )
     users = [frame for frame in frames if not any(map(frame[0].is_relative_to, others))]
     return next((f"{file}, line {line}: {what}." for file, line in users or frames), f"{what}.")

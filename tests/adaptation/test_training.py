@@ -58,7 +58,8 @@ def test_the_targets_pixels_move_the_weights_of_all_but_the_baseline(algorithm):
 
 
 def test_the_last_checkpoint_is_ranked_and_the_temperature_comes_from_the_source():
-    [need] = needs_of("bnm")
+    write_domains(Path("larger"), per_class=170)  # enough to hold out 50
+    [need] = needs_of("bnm", dataset="./larger")
     assert need.run.validation is None
     held_out = Pack(need.data.validation)
     assert all(np.asarray(held_out.image(row)).min() >= 100 for row in range(len(held_out)))

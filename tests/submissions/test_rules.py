@@ -1,5 +1,6 @@
 """The rules for rows, settings and defaults, without any run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,7 @@ LISTED = [Entry(), Entry("dropout"), Entry("gch", 1), Entry("gch", 2)]
 def test_settings_against_the_suite(entries, about, message):
     suite = Suite(dataset="any", methods=["dropout", {"name": "gch", "strengths": [1, 2]}])
     file = SuiteFile(Path("demo.yaml"), suite, {"dataset": Path()})
-    benchmark = synthetic.make_benchmark(entries)
+    benchmark = synthetic.make_benchmark([replace(each, source="v1") for each in entries])
     benchmark.dataset.splits["train"] = synthetic.make_split("train", 200)
     check_against_suite(benchmark, about, file, None, Records(), findings := Findings())
     assert ("settings" in findings.faults) == bool(message) and "seeds" not in findings.faults

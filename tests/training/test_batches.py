@@ -86,8 +86,8 @@ def stream(rank=0, seed=0, **recipe):
 
 def test_an_epoch_meets_each_image_once_and_the_next_in_another_order():
     images = stream(batch_size=30)
-    first, second = (np.concatenate([images.rows(6 * e + s) for s in range(6)]) for e in (0, 1))
-    assert sorted(first) == sorted(second) == list(range(180))
+    first, second = (np.concatenate([images.rows(15 * e + s) for s in range(15)]) for e in (0, 1))
+    assert sorted(first) == sorted(second) == list(range(450))
     assert first.tolist() != second.tolist()
 
 

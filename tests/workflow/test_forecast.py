@@ -26,5 +26,5 @@ def test_each_algorithm_is_timed_once_and_counted_for_every_task(monkeypatch):
     )
     found = forecast.make_forecast(Request(suite=suite, results=Path("results")), timed=True)
     assert sorted(timed) == ["bnm", "source_only"]
-    # Two at a time. A run scores a tenth of its source and all of its target.
-    assert found.seconds == pytest.approx(2 * (2 * 1000 + (10 + 200) + (20 + 100)) / 2)
+    # Two at a time. A run scores all of its target, and its source is too small to validate.
+    assert found.seconds == pytest.approx(2 * (2 * 1000 + 200 + 100) / 2)

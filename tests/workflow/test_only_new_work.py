@@ -59,7 +59,9 @@ def test_a_deleted_cache_redoes_nothing_and_deleted_weights_only_when_needed(fin
         file.unlink()
     assert left_to_do() == (set(), set())
     assert not missing_corruptions(find_unfinished([tiny.resolved(**FINISHED)], tiny.RESULTS))
-    assert left_to_do(methods=[{"name": "gch", "active": "test"}]) == ({("gch", 0)}, set())
+    # The baseline's run is trained again, so its own predictions may have to be made again too.
+    again = {("gch", 0), ("none", 0)}
+    assert left_to_do(methods=[{"name": "gch", "active": "test"}]) == (again, set())
 
 
 def test_a_new_corruption_leaves_earlier_predictions_alone(finished):

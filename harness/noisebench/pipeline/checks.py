@@ -40,7 +40,9 @@ class Plugins(NamedTuple):
 
     @property
     def sources(self) -> list[Source | None]:
-        return [each.code for each in (*self.methods.values(), *self.algorithms.values())]
+        return [
+            each.code for plugins in (self.methods, self.algorithms) for each in plugins.values()
+        ]
 
 
 def find_plugins(suite: Suite) -> Plugins:

@@ -60,7 +60,8 @@ def _condition_keys(benchmark: Benchmark) -> set[str]:
 def _cards(
     benchmark: Benchmark, file: SuiteFile, data: Inputs | None, records: Records, findings: Findings
 ) -> Cards:
-    suite, weights = file.suite, benchmark.model.weights or "starting weights"
+    suite = file.suite
+    weights: str | None = benchmark.model.weights or "starting weights"
     if suite.weights and not file.locate("weights", suite.weights).is_file():
         findings.unchecked.append(f"the starting weights: {suite.weights} is not here.")
     elif not suite.pretrained:

@@ -28,7 +28,7 @@ class _Plugin:
         return self.source
 
     def resolve_options(self, given: Mapping[str, object]) -> Options:
-        return (self.defaults or {}) | dict(given)  # type: ignore[arg-type]
+        return (self.defaults or {}) | dict(given)  # type: ignore[return-value]
 
     def changed_options(self, resolved: Options) -> Options:
         defaults = (self.defaults or {}).items()
@@ -90,7 +90,7 @@ def describe_algorithms(
         run = next((r.spec for r in records.runs.values() if r.spec.algorithm == name), None)
         algorithms[name] = built_in.get(name) or _Plugin(
             source=card.source if card else "",
-            defaults=run and run.algorithm_options,
+            defaults=run.algorithm_options if run else None,
             uses_target=bool(run and run.unlabelled),
         )
     return algorithms

@@ -26,7 +26,9 @@ class Records:
 
     def noise_of(self, trial: Trial) -> NoiseSpec | None:
         run, evaluation = self.runs.get(trial.run_id), self.evaluations.get(trial.eval_id)
-        return (run and run.spec.noise) or (evaluation and evaluation.spec.noise)
+        return next(
+            (each.spec.noise for each in (run, evaluation) if each and each.spec.noise), None
+        )
 
 
 def in_bundle(trial: Trial) -> RunFolder:

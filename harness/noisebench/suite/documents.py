@@ -39,7 +39,8 @@ class Strict(BaseModel):
 @cache
 def _value_types(schema: type[BaseModel], key: str) -> set[object]:
     """What a field holds, inside any lists, mappings and unions."""
-    types, waiting = set(), [schema.model_fields[key].annotation]
+    types: set[object] = set()
+    waiting = [schema.model_fields[key].annotation]
     while waiting:
         annotation = waiting.pop()
         origin, parts = typing.get_origin(annotation), typing.get_args(annotation)

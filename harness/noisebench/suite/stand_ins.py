@@ -44,7 +44,8 @@ def stand_in_dataset(manifest: Manifest, suite: Suite) -> Dataset:
             sizes[group] -= sizes[part]
         return {part: stand_in(identity, part, n=size, side=side) for part, size in sizes.items()}
 
-    domains, splits = {}, {}
+    domains: dict[str, Domain] = {}
+    splits: dict[str, Split] = {}
     for name in sorted(manifest.domains or ()):
         own = parts(name, ["validation"])
         domains[name] = Domain(whole=own["whole"], train=own[name], validation=own["validation"])
