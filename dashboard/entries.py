@@ -6,7 +6,7 @@ from dashboard.blocks import Blocks, Listing
 from dashboard.selection import Selection
 from noisebench.reporting.columns import text
 from noisebench.reporting.rendering import Table
-from noisebench.submissions.entries import ENTRY_FILE, Entry, read_entry
+from noisebench.submissions.records import ENTRY_FILE, Entry, read_entry
 
 
 def credit(selection: Selection) -> Blocks:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from noisebench.noise import find_method, preview
-from noisebench.noise.method import built_in_methods
+from noisebench.noise.method import Method
 from noisebench.results.aggregate import read_benchmark
 from noisebench.results.previews import PREVIEWS_FILE, read_previews
 from tests.synthetic import Entry, make_benchmark
@@ -28,7 +28,7 @@ def stored_for(expression):
     return list(read_previews(Path("benchmark")).values())
 
 
-@pytest.mark.parametrize("method", built_in_methods(), ids=lambda method: method.name)
+@pytest.mark.parametrize("method", Method.built_in(), ids=lambda method: method.name)
 def test_every_built_in_method_can_be_seen(method):
     _, clean, noisy = preview.draw_preview(method, {})
     change = np.linalg.norm(noisy - clean) / np.linalg.norm(clean)

@@ -10,7 +10,7 @@ import torch
 
 from noisebench import load_results
 from noisebench.corruptions import corrupt
-from noisebench.noise.method import built_in_methods
+from noisebench.noise.method import Method
 from noisebench.pipeline import steps
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
@@ -51,7 +51,7 @@ def predictions(folder):
 
 
 def test_every_method_trains_in_mixed_precision():
-    methods = [method.name for method in built_in_methods()]
+    methods = [method.name for method in Method.built_in()]
     corruptions = {"names": ["fog"], "severities": [3]}
     suite = write_suite(recipe=LEARNS, methods=methods, corruptions=corruptions, **LEARNABLE)
     metrics = run_all(planned(suite, device="cuda"))

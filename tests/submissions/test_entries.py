@@ -18,8 +18,8 @@ from noisebench.results.loading import load_benchmarks
 from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.stores import read_table, write_table
 from noisebench.submissions import accepting
-from noisebench.submissions.entries import read_entry
 from noisebench.submissions.entry_checks import verify_entry
+from noisebench.submissions.records import read_entry
 from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.corruption_names import CORRUPTIONS
 from tests import synthetic

@@ -14,7 +14,7 @@ from noisebench.errors import UserError
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.previews import read_previews
-from noisebench.submissions.entries import read_entry
+from noisebench.submissions.records import read_entry
 from tests.command import noisebench
 from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
 

@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy
 
 from noisebench.errors import UserError
 from noisebench.noise.measuring import SEEDS, Probe, activations, call
-from noisebench.noise.method import Method, built_in_methods, find_method, load_method
+from noisebench.noise.method import Method, find_method, load_method
 from noisebench.seeding import seed_everything
 from noisebench.sources.plugins import PLUGINS
 from noisebench.sources.reading import read_source
@@ -232,7 +232,7 @@ def _runs_from_snapshot(probe: Probe) -> None:
 def _has_own_name(probe: Probe) -> None:
     method = probe.method
     in_plugins = method.file.absolute().parent.resolve() == PLUGINS.resolve()
-    for other in Method.discover()[0].get(method.name, []) if in_plugins else built_in_methods():
+    for other in Method.discover()[0].get(method.name, []) if in_plugins else Method.built_in():
         same = (other.file.resolve(), other.line) == (method.file.resolve(), method.line)
         _require(same or other.name != method.name, f"{other.file}, line {other.line} has it too.")
 

@@ -65,7 +65,6 @@ class Method(Plugin[Noise]):
 
 
 find_method, list_methods, load_method = Method.find, Method.available, Method.load
-built_in_methods = Method.built_in
 
 
 def create_noise(name: str, strength: float | None = None, **options: object) -> Noise:

@@ -21,7 +21,6 @@ from noisebench.models.sites import find_sites
 from noisebench.noise import Method, find_method
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.seeding import seed_everything
-from noisebench.sources.source import Source
 from noisebench.suite.expand import Expansion
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import MethodEntry, Suite
@@ -37,12 +36,6 @@ VERSION = 2  # raise it when a check gets stricter, so that remembered passes no
 class Plugins(NamedTuple):
     methods: dict[str, Method]
     algorithms: dict[str, AlgorithmPlugin]
-
-    @property
-    def sources(self) -> list[Source | None]:
-        return [
-            each.code for plugins in (self.methods, self.algorithms) for each in plugins.values()
-        ]
 
 
 def find_plugins(suite: Suite) -> Plugins:

@@ -47,8 +47,9 @@ def read_cards(
         plugins, inputs = find_plugins(suite), prepare_inputs(file)
         refuse_guesses(suite, inputs.dataset)
         model = choose_model(file, inputs.dataset)
-        for code in filter(None, (model.code, *plugins.sources)):
-            write_snapshot(store, code)
+        for each in (model, *plugins.methods.values(), *plugins.algorithms.values()):
+            if each.code:
+                write_snapshot(store, each.code)
         cards = _cards(request, inputs, model, plugins)
         ModelChecks(model, plugins, store).check_expansion(expand(file.name, suite, cards))
     return cards, model.weights_file

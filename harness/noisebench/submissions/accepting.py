@@ -12,12 +12,14 @@ from noisebench.results.aggregate import BENCHMARK_FILE, store_file
 from noisebench.results.previews import PREVIEWS_FILE
 from noisebench.results.stores import write_record, write_table
 from noisebench.submissions.compact import compact
-from noisebench.submissions.entries import MAX_ENTRY_BYTES, Entry, read_entry
 from noisebench.submissions.records import (
     ENTRY_FILE,
+    MAX_ENTRY_BYTES,
     Detail,
+    Entry,
     EntryRecord,
     entry_name,
+    read_entry,
 )
 from noisebench.submissions.snapshots import write_sources
 from noisebench.submissions.verification import Verified

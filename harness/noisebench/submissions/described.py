@@ -1,8 +1,7 @@
 """Cards for expanding a submission's suite. Only built-in code is imported: the card of a plugin,
 or of an earlier version of a method, is made from what the submission says about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from noisebench import versions
 from noisebench.noise import Method
@@ -19,7 +18,7 @@ class _Plugin:
     description: str = ""
     source: str = ""
     builtin: bool = False
-    defaults: Options | None = None
+    defaults: Options = field(default_factory=dict)
     default_strength: float = 0.0
     uses_target: bool = True
 
@@ -27,11 +26,11 @@ class _Plugin:
     def version(self) -> str:
         return self.source
 
-    def resolve_options(self, given: Mapping[str, object]) -> Options:
-        return (self.defaults or {}) | dict(given)  # type: ignore[return-value]
+    def resolve_options(self, given: Options) -> Options:
+        return self.defaults | given
 
     def changed_options(self, resolved: Options) -> Options:
-        defaults = (self.defaults or {}).items()
+        defaults = self.defaults.items()
         return {name: value for name, value in resolved.items() if (name, value) not in defaults}
 
 
@@ -90,7 +89,7 @@ def describe_algorithms(
         run = next((r.spec for r in records.runs.values() if r.spec.algorithm == name), None)
         algorithms[name] = built_in.get(name) or _Plugin(
             source=card.source if card else "",
-            defaults=run.algorithm_options if run else None,
+            defaults=run.algorithm_options if run else {},
             uses_target=bool(run and run.unlabelled),
         )
     return algorithms

@@ -19,10 +19,9 @@ from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, Reliabilit
 from noisebench.results.naming import name_place, name_trial
 from noisebench.submissions.compact import BIN_PRECISION, COMPACT, pools
 from noisebench.submissions.conformance import check_against_suite
-from noisebench.submissions.entries import MAX_ENTRY_BYTES
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.recomputation import Stores, name_row, row_key
-from noisebench.submissions.records import ENTRY_FILE, Detail, EntryRecord
+from noisebench.submissions.records import ENTRY_FILE, MAX_ENTRY_BYTES, Detail, EntryRecord
 from noisebench.submissions.references import check_against_entries, find_suite_of
 from noisebench.submissions.run_records import Records
 from noisebench.submissions.snapshots import read_sources

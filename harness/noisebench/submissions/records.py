@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from noisebench.results.runs import EvalRecord, RunRecord
+from noisebench.results.stores import read_record
 from noisebench.suite.specs import Spec
 
 BUNDLE_SUFFIX = ".noisebench.zip"
 BUNDLE_FILE = "bundle.json"
 ENTRY_FILE = "entry.json"
+MAX_ENTRY_BYTES = 1_000_000
 
 Line = Annotated[str, Field(min_length=1, max_length=300)]
 # Under corruption, reliability bins are kept for each seed, summed over seeds, or not at all.
@@ -48,6 +52,25 @@ class EntryRecord(BundleRecord):
     data_checked: bool  # whether the verifier had the data to compare fingerprints with
     retrained_seed: int | None = None
     detail: Detail = "full"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    folder: Path
+    record: EntryRecord
+
+    @property
+    def credit(self) -> Credit:
+        return self.record.credit
+
+    @property
+    def bundle_sha256(self) -> str:
+        return self.record.bundle_sha256
+
+
+def read_entry(folder: Path) -> Entry:
+    return Entry(folder.resolve().name, folder, read_record(folder / ENTRY_FILE, EntryRecord))
 
 
 def summarise_provenance(

@@ -4,24 +4,18 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from noisebench.errors import UserError
-from noisebench.files import write_text
 from noisebench.locations import snapshots_folder
-from noisebench.results.stores import write_record
-from noisebench.sources.snapshots import INDEX
+from noisebench.sources.snapshots import INDEX, parse_snapshot, write_snapshot
 from noisebench.sources.source import Source
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.untrusted import MB, Untrusted, is_plain_path
-from noisebench.suite.specs import Benchmark, Spec
+from noisebench.suite.specs import Benchmark
 
 # Only a file's own name has a dot, so that no file can stand where a folder must.
 _MODULE_PATH = re.compile(r"([^./]{1,100}/){0,10}[^./][^/]{0,100}\.py")
-
-
-class _Index(Spec):
-    entry: str
-    files: tuple[str, ...]
-    alias: str | None
 
 
 def source_ids(benchmark: Benchmark) -> list[str]:
@@ -34,11 +28,7 @@ def source_ids(benchmark: Benchmark) -> list[str]:
 
 def write_sources(folder: Path, sources: Iterable[Source]) -> None:
     for source in sources:
-        home = snapshots_folder(folder) / source.id
-        index = _Index(entry=source.entry, files=tuple(sorted(source.texts)), alias=source.alias)
-        write_record(home / INDEX, index)
-        for path, text in source.texts.items():
-            write_text(home / f"{path}.txt", text)
+        write_snapshot(snapshots_folder(folder), source, ".txt")
 
 
 def read_sources(files: Untrusted, benchmark: Benchmark, findings: Findings) -> list[Source]:
@@ -51,20 +41,20 @@ def read_sources(files: Untrusted, benchmark: Benchmark, findings: Findings) -> 
 
 def _read_source(files: Untrusted, claimed: str) -> Source:
     home = snapshots_folder(Path()) / claimed
-    index = files.record(f"{home.as_posix()}/{INDEX}", _Index)
-    texts = {}
-    for path in dict.fromkeys([index.entry, *index.files]):
+
+    def read(path: str) -> str:
         if not (is_plain_path(path) and _MODULE_PATH.fullmatch(path)):
             raise UserError(f"{home}: '{path}' is not the relative path of a Python file.")
-        try:
-            text = files.read(f"{home.as_posix()}/{path}.txt", MB).decode()
-        except UnicodeError:
-            raise UserError(f"{home}/{path}.txt is not UTF-8 text.") from None
-        texts[path] = text.replace("\r\n", "\n")  # as git checks it out on Windows
-    source = Source(home, index.entry, texts, index.alias)
+        # Git on Windows checks text out with other line endings.
+        return files.read(f"{home}/{path}.txt", MB).decode().replace("\r\n", "\n")
+
+    try:
+        source = parse_snapshot(home, files.read(f"{home}/{INDEX}", MB), read)
+    except (UnicodeError, ValidationError):
+        raise UserError(f"{home}: its index is damaged, or a file is not UTF-8 text.") from None
     if source.id != claimed:
         raise UserError(
-            f"the text of {index.entry} has the id {source.id}, and the runs were made with "
+            f"the text of {source.entry} has the id {source.id}, and the runs were made with "
             f"{claimed}: this is not the code that was run."
         )
     return source

@@ -59,7 +59,7 @@ def expand(name: str, suite: Suite, cards: Cards) -> Expansion:
             for name in dict.fromkeys(each.entry.name for each in settings)
         },
         algorithms={
-            name: MethodCard(description=each.description, source=each.version, builtin=False)
+            name: MethodCard.model_validate(each, from_attributes=True)
             for name, each in cards.algorithms.items()
             if isinstance(each.version, str)
         },
