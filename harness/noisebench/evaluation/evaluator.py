@@ -28,6 +28,7 @@ from noisebench.training.selection import TEMPERATURE_IMAGES, fit_temperature
 
 # For the audit and the injected energy. The first few are the state check's controls.
 POOL_IMAGES, CONTROLS = 256, 4
+TRAIN_IMAGES = 1000  # for `train_top1`
 LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
 
 
@@ -57,19 +58,10 @@ class Evaluator:
 
         The conditions start with validation, if there is one, and then the clean test split.
         """
-        rows = np.arange(min(POOL_IMAGES, conditions[0].data.n))
-        pool = torch.cat([*self._images(conditions[0]).inputs(in_batches(rows, 32))])
         groups = self._checkpoints_by_weights()
-        if self.runs_users_code:
-            for checkpoint, *_ in groups:
-                fresh = partial(self.predictor, checkpoint)
-                self._state_checks[checkpoint] = StateCheck(fresh, pool[:CONTROLS])
-        predictor = self.predictor("last")
-        dependent = depends_on_other_images(predictor, pool, alone=False)
-        self.per_sample_forward = dependent and depends_on_other_images(predictor, pool, alone=True)
-        energy, kl = (v if math.isfinite(v) else None for v in measure_strength(predictor, pool))
-        measured = {"batch_dependent": dependent, "injected_energy": energy, "output_kl": kl}
-
+        measured = self._audit(conditions[0], [self._source(group) for group in groups])
+        measured["train_top1"] = self._train_top1()
+        dependent = measured.get("batch_dependent")
         for checkpoints in groups:
             for condition in conditions:
                 ways = kind_of(condition).ways(self.ranked)
@@ -87,9 +79,45 @@ class Evaluator:
         self.failures = {condition.key: failure for condition in conditions} | self.failures
 
     def _checkpoints_by_weights(self) -> list[list[Checkpoint]]:
+        if not self.spec.test:  # tuning compares only the ranked one
+            return [[self.ranked]]
         if self.record.best_step is not None:
             return [["last"], ["best"]]
         return [["last", "best"]] if self.ranked == "best" else [["last"]]
+
+    def _source(self, checkpoints: Sequence[Checkpoint]) -> Checkpoint:
+        """Return the checkpoint whose file holds the weights of these."""
+        return checkpoints[0] if self.record.best_step is not None else "last"
+
+    def _audit(self, condition: Condition, checkpoints: Sequence[Checkpoint]) -> dict[str, Any]:
+        """Find out how images must be scored. Outside tuning, also measure rules 3 and 4."""
+        if not (self.spec.test or self.runs_users_code):
+            return {}
+        rows = np.arange(min(POOL_IMAGES, condition.data.n))
+        pool = torch.cat([*self._images(condition).inputs(in_batches(rows, 32))])
+        for checkpoint in checkpoints if self.runs_users_code else ():
+            fresh = partial(self.predictor, checkpoint)
+            self._state_checks[checkpoint] = StateCheck(fresh, pool[:CONTROLS])
+        predictor = self.predictor(checkpoints[0])
+        if not self.spec.test:
+            self.per_sample_forward = depends_on_other_images(predictor, pool, alone=True)
+            return {}
+        dependent = depends_on_other_images(predictor, pool, alone=False)
+        self.per_sample_forward = dependent and depends_on_other_images(predictor, pool, alone=True)
+        energy, kl = (v if math.isfinite(v) else None for v in measure_strength(predictor, pool))
+        return {"batch_dependent": dependent, "injected_energy": energy, "output_kl": kl}
+
+    def _train_top1(self) -> float | None:
+        run = self.record.spec
+        if not run.train:
+            return None
+        images = Images(run.train, run.model.preprocessing, self.devices.device)
+        rows = np.arange(min(TRAIN_IMAGES, len(images)))  # a pack's own order is a fixed shuffle
+        network = self.predictor("last").network
+        with network.testing(), self.devices.autocast(run.recipe.precision):
+            batches = images.inputs(in_batches(rows, self.spec.batch_size))
+            predicted = torch.cat([network.algorithm(inputs).argmax(1) for inputs in batches])
+        return (predicted == images.labels(rows)).double().mean().item()
 
     def predictor(self, checkpoint: Checkpoint) -> Predictor:
         """Users' code is built anew each time, so that no set meets what another left in it."""
@@ -131,12 +159,11 @@ class Evaluator:
         file_of = partial(self.folder.predictions_file, self.spec.eval_id, condition.key)
         # The main process decides, since the others may not see its files yet.
         missing = self.devices.gather([c for c in checkpoints if not file_of(c, batching).exists()])
-        source = checkpoints[0] if self.record.best_step is not None else "last"
-        fits = condition.split == "validation" and source not in self.temperatures
+        fits = condition.split == "validation" and checkpoints[0] not in self.temperatures
         if not (missing[0] or fits):
             return
         images = self._images(condition)
-        stream = self._stream(images, source, batching)
+        stream = self._stream(images, self._source(checkpoints), batching)
         if fits:
             count = math.ceil(TEMPERATURE_IMAGES / (self.spec.batch_size * self.devices.count))
             first = ((rows, logits.cpu()) for rows, logits in islice(stream, count))
@@ -147,7 +174,9 @@ class Evaluator:
             temperature = fit_temperature([(x, images.labels(rows)) for rows, x in chain(*heads)])
             self.temperatures |= dict.fromkeys(checkpoints, temperature)
             stream = chain(heads[self.devices.rank], stream)
-        collect = partial(predictions.collect, stream, images, self.temperatures.get(source))
+        collect = partial(
+            predictions.collect, stream, images, self.temperatures.get(checkpoints[0])
+        )
         if (shares := self._gather(condition, collect)) and self.devices.is_main:
             for checkpoint in missing[0]:
                 table = predictions.as_table(shares, condition, checkpoint, batching)

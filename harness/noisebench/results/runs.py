@@ -69,6 +69,7 @@ class EvalRecord(Spec):
     batch_dependent: bool | None = None
     injected_energy: float | None = None
     output_kl: float | None = None
+    train_top1: float | None = None  # of the last checkpoint, without noise or augmentation
     provenance: Provenance
 
 

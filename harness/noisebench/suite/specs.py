@@ -152,7 +152,7 @@ class EvalSpec(Spec):
     test_samples: int
     batch_size: int
     validation: str | None  # fingerprint of the split that sets the temperature
-    test: str  # fingerprint of the clean test split
+    test: str | None  # fingerprint of the clean test split; None while tuning
 
     @cached_property
     def eval_id(self) -> str:
