@@ -1,6 +1,7 @@
 """From logits to the stored rows, which are all that any metric needs."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,8 @@ from noisebench.suite.specs import Batching, Checkpoint, Condition
 from noisebench.training.failures import Diverged
 
 Columns = dict[str, np.ndarray]
+# With few classes, summarising a batch costs only its calls, so this many logits go in at once.
+LOGITS_AT_ONCE = 1 << 16
 
 
 def summarise(
@@ -40,12 +43,19 @@ def summarise(
     return columns
 
 
+def _joined(stream: Stream) -> Stream:
+    for first in stream:
+        batches = [first, *islice(stream, LOGITS_AT_ONCE // first[1].numel())]
+        rows, logits = zip(*batches, strict=True)
+        yield np.concatenate(rows), torch.cat(logits)
+
+
 def collect(stream: Stream, images: Images, temperature: float | None) -> Columns:
-    """Return this process's rows. A batch's logits are dropped once it is summarised."""
+    """Return this process's rows. Logits are dropped once they are summarised."""
     # Filled in place: small tensors kept from every batch would fragment the heap without end.
     filled: dict[str, torch.Tensor] = {}
     count = 0
-    for rows, logits in stream:
+    for rows, logits in _joined(stream):
         summary = summarise(logits, images.labels(rows), temperature)
         for name, values in {"sample_id": torch.from_numpy(rows), **summary}.items():
             if name not in filled:
