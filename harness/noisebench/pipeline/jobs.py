@@ -51,7 +51,8 @@ def _stop_the_others(failure: Failure | None, devices: Devices) -> None:
         raise SystemExit(1)
 
 
-def train(job: RunJob, results: Path, devices: Devices) -> None:
+def train(job: RunJob, results: Path, devices: Devices, tensorboard: Path | None = None) -> None:
+    """Train a run, unless it is trained. `tensorboard` is a folder for its events alone."""
     run, started = job.run, time.monotonic()
     folder = RunFolder(results, run.run_id)
     with _own(folder, devices):
@@ -67,7 +68,7 @@ def train(job: RunJob, results: Path, devices: Devices) -> None:
                 trainer = Trainer(network, devices, folder.resume_file)
                 state = trainer.state
                 state.setups.append(provenance.setup(devices, run.recipe.precision).model_dump())
-                trainer.train()
+                trainer.train(tensorboard)
                 weights["last"] = save(network.weights())
                 if state.best_weights and state.best_step != state.step:
                     weights["best"] = save(state.best_weights)

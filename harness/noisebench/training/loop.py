@@ -22,6 +22,7 @@ from noisebench.training.feed import Feed
 from noisebench.training.network import Network
 from noisebench.training.optimiser import build_optimiser, learning_rate
 from noisebench.training.selection import is_surely_better, replaces_best, validate
+from noisebench.training.tensorboard import writing_events
 
 # A recipe given in steps has no epochs to report by.
 REPORTS = 10
@@ -49,9 +50,10 @@ class Trainer:
             self.state.loss_sum, dtype=torch.float64, device=devices.device
         )
 
-    def train(self) -> None:
+    def train(self, tensorboard: Path | None = None) -> None:
         """Raises Diverged; or SystemExit, after saving, when a signal asks for it."""
-        with Alarm() as alarm:
+        events = writing_events(tensorboard if self.devices.is_main else None)
+        with Alarm() as alarm, events as self._write_events:
             for phase, steps in self.phases():
                 if self.state.step < steps.stop:
                     self._train_phase(phase, steps, alarm)
@@ -82,6 +84,7 @@ class Trainer:
             reports = self.state.step % self.report_every == 0 or self.state.step == steps.stop
             if reports:
                 self._report(phase, lr)
+                self._write_events(self.state.curves)
             # All processes must stop at one step, whichever of them was told to.
             signals, dues = zip(*self.devices.gather((alarm.signal, alarm.is_due)), strict=True)
             signal = max(signals)

@@ -1,0 +1,24 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import tiny
+
+
+def test_the_events_hold_each_point_of_a_resumed_run_once():
+    reading = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    for _ in ("whole", "resumed at the last epoch"):
+        trainer = tiny.trainer_of(recipe={"epochs": 3})
+        trainer.train(Path("events"))
+    events = reading.EventAccumulator("events").Reload()
+    for tag, column in [("train/loss", "loss"), ("validation/nll_scaled", "validation_nll_scaled")]:
+        assert [event.step for event in events.Scalars(tag)] == [14, 28, 42]
+        expected = [point[column] for point in trainer.state.curves]
+        assert [event.value for event in events.Scalars(tag)] == pytest.approx(expected)
+
+
+def test_a_run_that_does_not_ask_for_it_needs_no_tensorboard(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
+    assert tiny.ranked(tiny.run(recipe={"epochs": 1})).status == "ok"
+    assert not list(Path().rglob("*tfevents*"))
