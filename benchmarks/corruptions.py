@@ -18,38 +18,34 @@ PEER_LEAST_IMAGES = 2
 
 
 def measure(size: int, device: torch.device, images: int) -> tuple[float, float]:
-    """Wall-clock seconds an image for all 75 conditions: ours, and the peer's on one core.
+    """Return the seconds an image for all 75 conditions: ours, and the peer's on one core.
 
-    Both are warmed up. Ours uses torch's current number of threads. `size` is at least 32.
+    The two take turns at each condition after a warm-up, since a shared machine's speed drifts.
+    On a CPU the seconds are CPU time. `size` is at least 32.
     """
     batch = pictures(images, size, size)
-    return _time_ours(batch.to(device)), _time_peer(batch)
-
-
-def _time_ours(batch: torch.Tensor) -> float:
-    def one_pass() -> float:
-        start = time.perf_counter()
-        for name, severity in CONDITIONS:
-            corrupt(batch, name, severity)
-        if batch.is_cuda:
-            torch.cuda.synchronize(batch.device)
-        return (time.perf_counter() - start) / len(batch)
-
-    one_pass()
-    return one_pass()
-
-
-def _time_peer(batch: torch.Tensor) -> float:
-    count = max(PEER_LEAST_IMAGES, PEER_PIXELS // batch[0, 0].numel())
+    count = max(PEER_LEAST_IMAGES, PEER_PIXELS // size**2)
     arrays = batch[:count].permute(0, 2, 3, 1).contiguous().numpy()
+    batch = batch.to(device)
+    clock = time.perf_counter if batch.is_cuda else time.process_time
+
+    def run_ours(name: str, severity: int) -> None:
+        corrupt(batch, name, severity)
+        if batch.is_cuda:
+            torch.cuda.synchronize(device)
+
+    ours = theirs = 0.0
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    try:
-        for name, severity in CONDITIONS:  # numba compiles glass blur anew for some severities
-            imagecorruptions.corrupt(arrays[0, :32, :32], severity, name)
-        start = time.perf_counter()
-        for (name, severity), array in itertools.product(CONDITIONS, arrays):
+    for name, severity in CONDITIONS:
+        # numba compiles glass blur anew for some severities.
+        imagecorruptions.corrupt(arrays[0, :32, :32], severity, name)
+        run_ours(name, severity)
+        start = clock()
+        run_ours(name, severity)
+        middle = clock()
+        for array in arrays:
             imagecorruptions.corrupt(array, severity, name)
-        return (time.perf_counter() - start) / len(arrays)
-    finally:
-        cv2.setNumThreads(threads)
+        ours, theirs = ours + middle - start, theirs + clock() - middle
+    cv2.setNumThreads(threads)
+    return ours / len(batch), theirs / len(arrays)

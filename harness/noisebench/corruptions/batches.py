@@ -33,7 +33,7 @@ _PROCEDURES: dict[str, Callable[..., Tensor]] = {
 }
 
 # Pixels in a chunk: few enough for a CPU's cache, or enough to hide a GPU's launch times.
-_CPU_CHUNK = 2**16  # for each thread
+_CPU_CHUNK = 2**18  # for each thread
 _GPU_CHUNK = 2**22
 
 
@@ -62,7 +62,8 @@ def corrupt(
     constants = CONSTANTS[name][nearest_size(height, width)][severity - 1]
     stream = derive_seed(seed, "corruption", name, severity)
     pixels = _CPU_CHUNK * torch.get_num_threads() if images.is_cpu else _GPU_CHUNK
-    step = max(1, pixels // (height * width))
+    fitting = pixels // (height * width)
+    step = fitting // 4 * 4 or max(1, fitting)  # zoom blur takes planes four at a time
     corrupted = images.new_empty(images.shape)
     for start in range(0, len(images), step):
         chunk = slice(start, start + step)

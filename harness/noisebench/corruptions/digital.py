@@ -13,6 +13,8 @@ from noisebench.corruptions.constants import nearest_size
 from noisebench.corruptions.draws import Draws
 from noisebench.corruptions.filters import gaussian_weights, take, truncate
 
+_BLOCK = 32  # rows of a banded matrix that are multiplied at once
+
 
 def brightness(images: Tensor, draws: Draws, lift: float) -> Tensor:
     """Raise V in HSV. Hue and saturation stay, so all three channels grow by one factor."""
@@ -69,19 +71,27 @@ def _warp_affine(pixels: Tensor, moves: Tensor) -> Tensor:
 def _displace(pixels: Tensor, noise: Tensor, alpha: float, sigma: float) -> Tensor:
     height, width = pixels.shape[2:]
     # Noise has 16 bits and weights have 24. Dropping back to 28 bits keeps both products exact.
-    field = noise.double() @ _smoothing(width, sigma, pixels.device).T
-    field = field.mul_(2**28).round_()
-    field = (_smoothing(height, sigma, pixels.device) @ field).float().mul_(alpha / 2**28)
+    field = _smooth_rows(noise.double().mT, sigma).mul_(2**28).round_()
+    field = _smooth_rows(field.mT, sigma).float().mul_(alpha / 2**28)
     columns, rows = field.unbind(1)
     columns.add_(torch.arange(width, device=pixels.device) + 0.5).mul_(2 / width)
     rows.add_(torch.arange(height, device=pixels.device)[:, None] + 0.5).mul_(2 / height)
     return _sample(pixels, field.sub_(1), repeat_edge=True)
 
 
-@lru_cache(maxsize=16)
-def _smoothing(size: int, sigma: float, device: torch.device) -> Tensor:
-    """Return a Gaussian blur as a matrix, since it may span the mirrored image several times."""
+def _smooth_rows(field: Tensor, sigma: float) -> Tensor:
+    """Blur down the rows by a matrix product that leaves out the zeros beside the band."""
     radius = int(3 * sigma + 0.5)
+    matrix, blocks = _smoothing(field.shape[-2], sigma, radius, field.device), []
+    for top in range(0, len(matrix), _BLOCK):
+        band = slice(max(0, top - radius), top + _BLOCK + radius)
+        blocks.append(matrix[top : top + _BLOCK, band] @ field[..., band, :])
+    return torch.cat(blocks, -2)
+
+
+@lru_cache(maxsize=16)
+def _smoothing(size: int, sigma: float, radius: int, device: torch.device) -> Tensor:
+    """Return a Gaussian blur as a matrix, since it may span the mirrored image several times."""
     weights = gaussian_weights(sigma, radius)
     mirrored = np.pad(np.arange(size), radius, "symmetric")
     windows = np.lib.stride_tricks.sliding_window_view(mirrored, len(weights))
@@ -92,7 +102,10 @@ def _smoothing(size: int, sigma: float, device: torch.device) -> Tensor:
 def _sample(pixels: Tensor, grid: Tensor, repeat_edge: bool) -> Tensor:
     """Sample bilinearly at `grid` (batch, xy, height, width), mirrored at the borders."""
     return functional.grid_sample(
-        pixels, grid.permute(0, 2, 3, 1), padding_mode="reflection", align_corners=not repeat_edge
+        pixels,
+        grid.permute(0, 2, 3, 1),
+        padding_mode="reflection",
+        align_corners=not repeat_edge,
     )
 
 

@@ -20,7 +20,8 @@ def snow(
     sigma: float,
     kept: float,
 ) -> Tensor:
-    flakes = zoom_centre(draws.normal(1, *images.shape[2:]).mul_(spread).add_(mean), zoom)
+    flakes = draws.normal(*images.shape[2:], 1).mul_(spread).add_(mean)
+    flakes = next(zoom_centre(flakes, [zoom])).permute(0, 3, 1, 2)
     flakes = truncate(flakes.mul_(flakes >= threshold).mul_(255))
     # A quarter turn makes the rays of `blur_along_ray` point upwards, between -135 and -45 degrees.
     streaks = blur_along_ray(flakes.rot90(-1, (2, 3)), draws.uniform(1), radius, sigma).rot90(
