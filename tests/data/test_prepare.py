@@ -5,9 +5,12 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +20,7 @@ from hypothesis import strategies as st
 from noisebench.data import packing
 from noisebench.data.pack import Pack
 from noisebench.data.prepare import prepare, prepare_test_set
+from noisebench.data.tree import remembered_walks
 from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
@@ -190,6 +194,34 @@ def test_records_of_an_older_version_are_not_used(monkeypatch):
         patch.setattr("noisebench.versions.DATA", 1)
         assert prepare(manifest).version == 1
     assert prepared(manifest) is None and prepare(manifest).version > 1
+
+
+def test_a_start_asks_for_each_files_status_once(monkeypatch):
+    calls, scandir = Counter(), os.scandir
+
+    @contextmanager
+    def counting_scandir(folder):
+        def counted(entry):
+            def stat():
+                calls.update([entry.path])
+                return entry.stat()
+
+            return SimpleNamespace(name=entry.name, is_dir=entry.is_dir, stat=stat)
+
+        with scandir(folder) as entries:
+            yield map(counted, entries)
+
+    manifest = manifest_of(write_files(Path("set"), split_files()))
+    monkeypatch.setattr("noisebench.data.tree.os", SimpleNamespace(scandir=counting_scandir))
+    with remembered_walks():
+        for subset in (None, None, Subset(per_class={"train": 5})):
+            prepare(manifest, subset)
+        prepare_test_set(manifest_of("set/test"), CLASSES)
+    assert list(calls.values()) == [1] * 39
+
+    Path("set/test/ant/0.png").unlink()
+    with remembered_walks():
+        assert prepare(manifest).splits["test"].n == 8
 
 
 def test_threads_do_not_change_the_result():

@@ -1,17 +1,21 @@
 """A folder, an archive or a folder of archives, seen as one tree of files."""
 
-import hashlib
 import heapq
 import logging
 import os
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from noisebench.data.archives import Blob, archive_stem, members
 from noisebench.data.images import is_image
 from noisebench.data.samples import normal, split_name
 from noisebench.errors import UserError
+from noisebench.hashing import digest
 from noisebench.locations import cache_folder
 
 log = logging.getLogger(__name__)
@@ -20,6 +24,20 @@ _SYSTEM_FILES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir"
 _DATA_ENDINGS = (".parquet", ".arrow", ".npy", ".bin", "_batch", "/meta")
 
 PathFilter = Callable[[str], bool]  # a folder's path ends in a slash
+
+
+class _Folder(NamedTuple):
+    """One folder's listing, compact enough to keep for millions of files."""
+
+    path: Path
+    real_path: Path
+    subfolders: list[str]
+    names: str  # of its files, joined by slashes
+    sizes: Sequence[int]
+    stamp: str
+
+
+_remembered: ContextVar[dict[Path, _Folder]] = ContextVar("remembered")
 
 
 def _everything(path: str) -> bool:
@@ -85,19 +103,28 @@ def open_tree(source: Path, keep: PathFilter = _everything) -> Tree:
     return Tree(source, {path: blob for path, blob in _archive(source) if keep(path)})
 
 
+@contextmanager
+def remembered_walks() -> Iterator[None]:
+    """List each folder only once within this block, however many suites name it."""
+    token = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
 def stamp(source: Path) -> str:
     """Return a hash of every file's name, size and modification time."""
-    state = hashlib.sha256()
-    for _, version in file_versions(source):
-        state.update(version)
-    return state.hexdigest()
+    return digest(list(folder_stamps(source)))
 
 
-def file_versions(source: Path, keep: PathFilter = _everything) -> Iterator[tuple[str, bytes]]:
-    """Yield each file's path, and its path, size and time as bytes. No archive is opened."""
-    found = _walk(source, "", (), keep) if source.is_dir() else [("", "", source.stat())]
-    for path, _, status in found:
-        yield path, f"{path}\0{status.st_size}\0{status.st_mtime_ns}\0".encode()
+def folder_stamps(source: Path, keep: PathFilter = _everything) -> Iterator[tuple[str, str]]:
+    """Yield each folder's path and a stamp of the files directly in it. No archive is opened."""
+    if source.is_dir():
+        yield from ((prefix, listed.stamp) for prefix, listed in _walk(source, "", (), keep))
+    else:
+        status = source.stat()
+        yield "", digest(status.st_size, status.st_mtime_ns)
 
 
 def _is_system_file(name: str) -> bool:
@@ -114,23 +141,35 @@ def _check_name(name: str, where: Path) -> str:
 
 def _walk(
     folder: Path, prefix: str, above: tuple[Path, ...], keep: PathFilter
-) -> Iterator[tuple[str, str, os.stat_result]]:
-    """Yield each file. Links are followed, since data sets are often assembled from them."""
-    if (real := folder.resolve()) in above:
+) -> Iterator[tuple[str, _Folder]]:
+    """Yield each folder. Links are followed, since data sets are often assembled from them."""
+    remembered = _remembered.get({})
+    listed = remembered[folder] = remembered.get(folder) or _list_folder(folder)
+    if listed.real_path in above:
         raise UserError(f"{folder}: links to a folder that contains it. Remove the link.")
+    yield prefix, listed
+    for name in listed.subfolders:
+        if folder / name != cache_folder() and keep(path := f"{prefix}{normal(name)}/"):
+            yield from _walk(folder / name, path, (*above, listed.real_path), keep)
+
+
+def _list_folder(folder: Path) -> _Folder:
+    subfolders, files = [], {}
     try:
         with os.scandir(folder) as entries:
-            listed = sorted(entries, key=lambda entry: entry.name)
-        for entry in listed:
-            if _is_system_file(entry.name):
-                continue
-            path = prefix + _check_name(entry.name, folder)
-            if not entry.is_dir():
-                yield path, entry.path, entry.stat()
-            elif Path(entry.path) != cache_folder() and keep(f"{path}/"):
-                yield from _walk(Path(entry.path), f"{path}/", (*above, real), keep)
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if _is_system_file(entry.name):
+                    continue
+                _check_name(entry.name, folder)
+                if entry.is_dir():
+                    subfolders.append(entry.name)
+                else:
+                    files[entry.name] = entry.stat()
     except (FileNotFoundError, PermissionError) as error:
         raise UserError(f"{error.filename}: {error.strerror}. Fix or remove it.") from None
+    names, sizes = "/".join(files), [status.st_size for status in files.values()]
+    state = digest(names, sizes, [status.st_mtime_ns for status in files.values()])
+    return _Folder(folder, folder.resolve(), subfolders, names, array("q", sizes), state)
 
 
 def _archive(archive: Path) -> Iterator[tuple[str, Blob]]:
@@ -141,7 +180,9 @@ def _archive(archive: Path) -> Iterator[tuple[str, Blob]]:
 
 def _folder(root: Path, keep: PathFilter) -> Iterator[tuple[str, Blob]]:
     files = {
-        path: Blob(file, 0, status.st_size) for path, file, status in _walk(root, "", (), keep)
+        prefix + normal(name): Blob(f"{listed.path}/{name}", 0, size)
+        for prefix, listed in _walk(root, "", (), keep)
+        for name, size in zip(listed.names.split("/"), listed.sizes, strict=False)
     }
     with_data = {
         path.rpartition("/")[0] for path in files if is_image(path) or path.endswith(_DATA_ENDINGS)

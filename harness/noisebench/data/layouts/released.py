@@ -1,6 +1,5 @@
 """Released corruption sets: `<corruption>/<severity>/<class>/`, or CIFAR-C's NumPy files."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,8 +11,9 @@ import numpy as np
 from noisebench.data.images import is_image
 from noisebench.data.layouts.folders import image_folders, sample
 from noisebench.data.samples import Sample, array_samples
-from noisebench.data.tree import PathFilter, file_versions, open_tree
+from noisebench.data.tree import PathFilter, folder_stamps, open_tree
 from noisebench.errors import UserError
+from noisebench.hashing import digest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 
 Key = tuple[str, int]  # corruption and severity
@@ -89,10 +89,10 @@ class Released:
 
 def stamps(source: Path, wanted: Collection[Key]) -> dict[Key, str]:
     """Return for each condition a stamp of its own files and of those that all conditions share."""
-    states = {key: hashlib.sha256() for key in (None, *wanted)}
-    for path, version in file_versions(source, _only(wanted)):
-        states[_condition(path)].update(version)
-    return {key: states[None].hexdigest() + states[key].hexdigest() for key in wanted}
+    folders = defaultdict(list)
+    for folder in folder_stamps(source, _only(wanted)):
+        folders[_condition(folder[0])].append(folder)
+    return {key: digest(folders[None], folders[key]) for key in wanted}
 
 
 def _condition(path: str) -> Key | None:
