@@ -1,6 +1,7 @@
 """What `corrupt` promises, whichever the corruption."""
 
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +164,23 @@ def test_a_change_of_output_raises_the_version(name):
     remedy = "Raise versions.CORRUPTIONS, then run: python -m tests.corruptions.test_corrupt"
     assert golden["version"] == VERSION, remedy
     assert signature(name) == pytest.approx(golden[name], abs=0.005), remedy
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [
+        ("shot_noise", 2595763546),
+        ("defocus_blur", 2908392729),
+        ("glass_blur", 503160641),
+        ("motion_blur", 2576320364),
+        ("zoom_blur", 2755763648),
+        ("snow", 2586449214),
+    ],
+)
+def test_tuned_corruptions_keep_every_bit_of_release_0_1_0(name, checksum):
+    noise = np.random.RandomState(0).randint(0, 256, (2, 3, 150, 161), np.uint8)
+    results = [corrupt(torch.from_numpy(noise), name, severity) for severity in SEVERITIES]
+    assert zlib.crc32(torch.stack(results).numpy()) == checksum
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from noisebench.corruptions.filters import (
 )
 
 _RAY_BITS = 23  # of a motion blur weight: with 8 for the pixel, sums fit int32
-_LARGE_PLANE = 2**14  # pixels from which a call for each plane costs a CPU less than a copy
+_LARGE_PLANE = 2**14  # pixels from which a call for each image costs a CPU less than a copy
 
 
 def defocus_blur(images: Tensor, draws: Draws, radius: float, sigma: float) -> Tensor:
