@@ -1,4 +1,4 @@
-"""Cut the two embedded data sets from their sources, and print each file's size and checksum.
+"""Cut the embedded data sets from their sources, and print each file's size and checksum.
 
 apt install dataset-fashion-mnist && pip install mlxtend scikit-learn
 python data_manifests/embedded/cut_embedded.py
@@ -16,6 +16,14 @@ from sklearn.datasets import load_digits
 HERE = Path(__file__).parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 SIDE = 28
+# The folder, the part, the published part that it is cut from, and its range within each class.
+FASHION_PARTS = [
+    ("fashion_mnist_small", "train", "train", 0, 600),
+    ("fashion_mnist_small", "t10k", "t10k", 0, 100),
+    ("fashion_mnist_1k", "train", "train", 0, 100),
+    ("fashion_mnist_1k", "validation", "train", 100, 200),
+    ("fashion_mnist_1k", "t10k", "t10k", 0, 400),
+]
 
 
 def write_pair(folder: str, part: str, images: np.ndarray, labels: np.ndarray) -> None:
@@ -28,26 +36,27 @@ def write_pair(folder: str, part: str, images: np.ndarray, labels: np.ndarray) -
         print(f"    sha256: {hashlib.sha256(content).hexdigest()}")
 
 
-def first_of_each_class(labels: np.ndarray, count: int) -> np.ndarray:
-    return np.sort(np.concatenate([np.flatnonzero(labels == label)[:count] for label in range(10)]))
+def of_each_class(labels: np.ndarray, start: int, stop: int) -> np.ndarray:
+    rows = [np.flatnonzero(labels == label)[start:stop] for label in range(10)]
+    return np.sort(np.concatenate(rows))
 
 
 def cut_fashion() -> None:
-    for part, per_class in (("train", 600), ("t10k", 100)):
+    for folder, part, origin, start, stop in FASHION_PARTS:
         images, labels = (
             np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=header)
             for name, header in (
-                (f"{part}-images-idx3-ubyte.gz", 16),
-                (f"{part}-labels-idx1-ubyte.gz", 8),
+                (f"{origin}-images-idx3-ubyte.gz", 16),
+                (f"{origin}-labels-idx1-ubyte.gz", 8),
             )
         )
-        rows = first_of_each_class(labels, per_class)
-        write_pair("fashion_mnist_small", part, images.reshape(-1, SIDE, SIDE)[rows], labels[rows])
+        rows = of_each_class(labels, start, stop)
+        write_pair(folder, part, images.reshape(-1, SIDE, SIDE)[rows], labels[rows])
 
 
 def cut_digits() -> None:
     images, labels = mnist_data()
-    rows = first_of_each_class(labels, 300)
+    rows = of_each_class(labels, 0, 300)
     write_pair("digits", "mnist", images.reshape(-1, SIDE, SIDE)[rows], labels[rows])
 
     optical = load_digits()

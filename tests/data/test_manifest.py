@@ -16,7 +16,7 @@ from noisebench.suite.manifest import (
 from tests.data.helpers import counts, split_files
 from tests.standins import STANDINS, write_files, write_standin
 
-EMBEDDED = {"fashion_mnist_small": 5_000_000, "digits": 1_500_000}
+EMBEDDED = {"fashion_mnist_small": 5_000_000, "fashion_mnist_1k": 2_700_000, "digits": 1_500_000}
 
 
 def test_every_download_has_a_standin():

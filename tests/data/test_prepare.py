@@ -80,6 +80,12 @@ def test_the_embedded_sets_keep_their_fingerprints():
     assert np.bincount(Pack(fashion.splits["test"]).labels).tolist() == [100] * 10
     assert fashion.complete and fashion.flip
 
+    assert fingerprints(prepare(shipped_manifest("fashion_mnist_1k"))) == {
+        "test": "f35fb13c2ca26689",
+        "train": "e26cb9d1ab3d9023",
+        "validation": "948d131b613005e9",
+    }
+
     digits = prepare(shipped_manifest("digits"))
     assert {name: domain.whole.n for name, domain in digits.domains.items()} == {
         "mnist": 3000,
