@@ -19,4 +19,5 @@ METHODS = {
     "linear_transform": 1,
     "linear_transform_optimal": 1,
     "salt_and_pepper": 1,
+    "rescale": 1,
 }

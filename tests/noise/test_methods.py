@@ -229,3 +229,8 @@ def test_salt_and_pepper_uses_each_samples_own_extremes():
     for clean, noisy in zip(features, create_noise("salt_and_pepper", 0.2)(features), strict=True):
         shares = [(noisy == value).float().mean() for value in (clean.max(), clean.min(), clean)]
         assert shares == pytest.approx([0.1, 0.1, 0.8], abs=0.007)
+
+
+def test_rescale_multiplies_every_feature_alike():
+    features = torch.tensor([2.0, -4.0]).view(1, 2, 1, 1)
+    assert create_noise("rescale", 0.5)(features).flatten().tolist() == [3, -6]
