@@ -24,7 +24,7 @@ class Library:
         except (UserError, OSError):
             loaded = load_benchmarks([path for path in paths if self._is_readable(path)])
         self.benchmarks = {results.title: results for results in sorted(loaded, key=self._place)}
-        self._boards: dict[tuple[str, str | None, str | None], Leaderboard] = {}
+        self._boards: dict[tuple[str, str | None, str | None, bool], Leaderboard] = {}
 
     def _place(self, results: BenchmarkResults) -> tuple[int, ...]:
         """The user's own as they came, and then the published ones, the widest comparison first."""
@@ -46,10 +46,12 @@ class Library:
         """The user's folders have no benchmark, though there may be published ones."""
         return bool(self.own_folders) and not any(map(find_benchmarks, self.own_folders))
 
-    def board(self, title: str, by: str | None = None, against: str | None = None) -> Leaderboard:
-        key = (title, by, against)
+    def board(
+        self, title: str, by: str | None = None, against: str | None = None, bootstrap: bool = False
+    ) -> Leaderboard:
+        key = (title, by, against, bootstrap)
         if key not in self._boards:
-            self._boards[key] = Leaderboard(self.benchmarks[title], by, against)
+            self._boards[key] = Leaderboard(self.benchmarks[title], by, against, bootstrap)
         return self._boards[key]
 
     def entries(self, results: BenchmarkResults) -> list[Path]:

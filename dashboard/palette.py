@@ -40,7 +40,9 @@ class Palette:
 
     @classmethod
     def of(cls, benchmark: Benchmark) -> Self:
-        colours = {trial.label: colour_of(trial.method) for trial in benchmark.trials}
+        colours = {
+            trial.label: colour_of(trial.method) for trial in (*benchmark.search, *benchmark.trials)
+        }
         every = [*BUILT_IN.values(), *SPARE]
         seen: Counter[str] = Counter()
         shapes = {}

@@ -73,7 +73,7 @@ def write_report(folders: Sequence[Path], out: Path, by: str | None, against: st
 
 def _chapter(library: Library, board: Leaderboard, folder: Path) -> Chapter:
     title = board.results.title
-    chosen = {"benchmark": title, "by": board.by, "against": board.against, "intervals": "images"}
+    chosen = {"benchmark": title, "by": board.by, "against": board.against}
     ask = Controls({key: [answer] for key, answer in chosen.items()})
     # The pages show one test set at a time, and the files hold them all.
     for table in benchmark_tables(board, settings=True):

@@ -8,8 +8,9 @@ import pandas as pd
 from dashboard.blocks import Controls, Heading, Listing, as_is
 from dashboard.library import Library
 from dashboard.palette import Palette
+from noisebench.reporting import notes
 from noisebench.reporting.rendering import Cell, Table
-from noisebench.reporting.tables import overlap_notes, view_title
+from noisebench.reporting.tables import view_title
 from noisebench.results.leaderboard import available_metrics, labels_of
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import View, is_adaptation
@@ -48,7 +49,8 @@ class Selection:
         return by_name[self.ask.one(key, label, titles)]
 
     def algorithm(self) -> str:
-        return self.ask.one("algorithm", "Algorithm", as_is(self.board.settings["algorithm"]))
+        trials = (*self.benchmark.search, *self.benchmark.trials)
+        return self.ask.one("algorithm", "Algorithm", as_is(each.algorithm for each in trials))
 
     def shown(self, rows: pd.DataFrame, settings: bool = False) -> pd.DataFrame:
         """The rows of the chosen methods, each with a `name` that tells it from the others.
@@ -92,10 +94,12 @@ class Selection:
         facts = {
             "Data": f"{benchmark.dataset.name}, {len(benchmark.dataset.classes):,} classes",
             "Model": f"{model.name}, {start}",
-            "Seeds": str(len(benchmark.seeds)),
+            "Seeds": f"up to {max(benchmark.looks)}"
+            if benchmark.looks
+            else str(len(benchmark.seeds)),
             "Trials finished": f"{self.statuses.get('ok', 0):,} of {len(benchmark.trials):,}",
         }
-        if overlaps := overlap_notes(benchmark):
+        if overlaps := notes.overlaps(benchmark):
             facts["Copies"] = " ".join(overlaps)
         return Heading(self.library.names[self.results.title], benchmark.description, facts)
 

@@ -16,6 +16,7 @@ from noisebench.suite import specs
 from noisebench.suite.recipe import Recipe
 
 CLASSES = ("ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen")
+TUNING_SEED = 1000
 PROVENANCE = Provenance(
     versions={"noisebench": "0.1.0"},
     commit=None,
@@ -58,12 +59,15 @@ class Entry:
     fails_on: dict = field(default_factory=dict)  # by seed, a further test set or a corruption
     temperature: float | None = None  # by default, one that all but undoes `sharpness`
     threads: int = 1
+    tuned: dict = field(default_factory=dict)
+    seeds: int | None = None  # it has only so many of the benchmark's
 
     def trial(self, seed, source, target):
         noisy = self.method != "none"
         run_id = digest(
             [self.method, self.source, self.strength, self.stage, self.options],
             [self.recipe_changes, self.algorithm, bool(self.leak), seed, source, target],
+            *self.tuned.values(),
         )
         return specs.Trial(
             run_id=run_id,
@@ -76,6 +80,7 @@ class Entry:
             active="both" if self.leak else "train",
             test_samples=1,
             recipe_changes=self.recipe_changes,
+            tuned=self.tuned,
             seed=seed,
             algorithm=self.algorithm,
             source=source,
@@ -110,6 +115,8 @@ def make_benchmark(
     score="top1",
     mce=False,
     recipe=None,
+    search=(),  # entries that are tuned on TUNING_SEED
+    **fields,
 ):
     def conditions(source, target):
         clean = [*(["validation"] if validation else []), "test", *extra_tests]
@@ -139,13 +146,20 @@ def make_benchmark(
         mce=mce,
         methods={
             each.method: specs.MethodCard(description="Made up.", source=each.source, builtin=True)
-            for each in entries
+            for each in (*entries, *search)
         },
         tasks=[
             specs.Task(source=source, target=target, conditions=conditions(source, target))
             for source, target in tasks
         ],
-        trials=[each.trial(seed, *task) for each in entries for task in tasks for seed in seeds],
+        trials=[
+            each.trial(seed, *task)
+            for each in entries
+            for task in tasks
+            for seed in seeds[: each.seeds]
+        ],
+        search=[each.trial(TUNING_SEED, *task) for each in search for task in tasks],
+        **fields,
     )
 
 
@@ -274,10 +288,14 @@ def build_results(results: Path, entries, **options) -> specs.Benchmark:
     """Write a benchmark's runs and stores. `options` are those of `make_benchmark`."""
     benchmark = make_benchmark(entries, **options)
     write_benchmark(results, benchmark)
-    for entry in entries:
-        for task in benchmark.tasks:
-            for seed in benchmark.seeds:
-                write_trial(results, benchmark, entry, entry.trial(seed, task.source, task.target))
+    for part, its_entries in (
+        (benchmark, entries),
+        (benchmark.search_benchmark(), options.get("search", ())),
+    ):
+        for entry in its_entries:
+            for task in part.tasks:
+                for seed in part.seeds[: entry.seeds]:
+                    write_trial(results, part, entry, entry.trial(seed, task.source, task.target))
     aggregate(results, benchmark.name)
     return benchmark
 

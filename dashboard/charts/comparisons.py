@@ -28,16 +28,19 @@ def _error_bars(
     return [bars, points.encode(_x("value", title), tooltip=tooltip, **style)]
 
 
-def forest(rows: pd.DataFrame, title: str, palette: Palette) -> alt.TopLevelMixin:
+def forest(rows: pd.DataFrame, title: str, palette: Palette, margin: float) -> alt.TopLevelMixin:
     """Draw each row's `difference`, with its interval from `low` to `high`."""
     rows = rows.assign(value=rows["difference"], verdict=rows["verdict"].fillna("none").astype(str))
     chart = parts.source(rows, "name", "label", "value", "low", "high", "verdict")
     tooltip = parts.tips(name="Method", verdict="Verdict")
     tooltip += parts.number_tips(value="Difference", low="From", high="To")
     style = parts.by_label(rows, palette, legend=None)
-    zero = parts.source(pd.DataFrame({"zero": [0]}), "zero").mark_rule(color=parts.GUIDE)
+    guides = [
+        parts.source(pd.DataFrame({"x": [x]}), "x").mark_rule(color=parts.GUIDE, strokeDash=dash)
+        for x, dash in ((0, []), (margin, [5, 4]))
+    ]
     bars = _error_bars(chart.encode(y=parts.names_down(rows)), title, style, tooltip)
-    layers = alt.layer(zero.encode(_x("zero", title)), *bars)
+    layers = alt.layer(*(each.encode(_x("x", title)) for each in guides), *bars)
     return layers.properties(width=parts.WIDTH - 160, height=ROW)
 
 

@@ -17,6 +17,7 @@ from dashboard.content import (
 )
 from dashboard.library import Library
 from dashboard.selection import Selection
+from noisebench.reporting import notes
 from noisebench.results.leaderboard import Leaderboard
 
 
@@ -49,6 +50,7 @@ class BenchmarkPage:
         selection = Selection(library, title, ask, self.ranks and not lack)
         yield selection.heading()
         if self.needs_results and "ok" not in selection.statuses:
+            yield from map(Note, notes.searching(selection.benchmark))
             yield Note("No run has finished with results yet. The Runs page says where each is.")
         elif lack:
             if suited:
@@ -82,7 +84,11 @@ PAGES: tuple[Page, ...] = (
         corruptions.lack,
     ),
     BenchmarkPage(
-        "Sweeps", "How much noise helps, and where in the network?", sweeps.blocks, sweeps.lack
+        "Sweeps",
+        "How much noise helps, and where in the network?",
+        sweeps.blocks,
+        sweeps.lack,
+        needs_results=False,
     ),
     BenchmarkPage(
         "Calibration", "Is a network right as often as it is confident?", calibration.blocks

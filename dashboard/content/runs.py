@@ -32,10 +32,13 @@ PROVENANCE = {
 
 def blocks(selection: Selection) -> Blocks:
     board, ask, benchmark = selection.board, selection.ask, selection.benchmark
+    if not benchmark.trials:
+        yield Note("The search has not finished. The Sweeps page shows its runs.")
+        return
     unfinished = selection.listing(tables.unfinished_table(board))
     yield unfinished if len(unfinished.table.data) else Note("No run has failed or is still to do.")
 
-    seed = int(ask.one("seed", "Seed", as_is(benchmark.seeds)))
+    seed = int(ask.one("seed", "Seed", as_is(trial.seed for trial in benchmark.trials)))
     trials = selection.results.metrics.drop_duplicates("trial").query(f"seed == {seed}")
     if benchmark.tasks[0].target:
         task = trials["source"] + " → " + trials["target"]

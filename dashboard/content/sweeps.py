@@ -8,7 +8,7 @@ from dashboard.selection import Selection
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
-from noisebench.results.summaries import has_mce, scored_views
+from noisebench.results.summaries import VALIDATION, View, has_mce, scored_views
 
 AXES = {"strength": "Strength", "injected_energy": "Injected energy", "output_kl": "Output KL"}
 AXIS_NOTES = {
@@ -19,11 +19,11 @@ AXIS_NOTES = {
 }
 DEPTHS = ("input", "early", "mid", "last_block", "late")
 # With the strength and the stage, these make a setting.
-_SERIES = ["method", "options", "active", "test_samples", "recipe_changes"]
+_SERIES = ["method", "options", "active", "test_samples", "recipe_changes", "tuned"]
 
 
 def lack(board: Leaderboard) -> Note | None:
-    if any(trial.stage for trial in board.benchmark.trials):
+    if any(trial.stage for trial in (*board.benchmark.search, *board.benchmark.trials)):
         return None
     return Note(
         "This benchmark has no noise to sweep. Add an entry like this to its suite's methods:",
@@ -32,8 +32,18 @@ def lack(board: Leaderboard) -> Note | None:
 
 
 def blocks(selection: Selection) -> Blocks:
-    board, ask = selection.board, selection.ask
-    view = selection.view(scored_views(selection.benchmark))
+    if search := selection.board.search:
+        yield Note("These are the runs of the search, on validation data. None scored test data.")
+        yield from _charts(selection, search, VALIDATION)
+        yield selection.listing(tables.search_table(search))
+    else:
+        view = selection.view(scored_views(selection.benchmark))
+        yield from _charts(selection, selection.board, view)
+        yield selection.listing(tables.settings_table(selection.board, view))
+
+
+def _charts(selection: Selection, board: Leaderboard, view: View) -> Blocks:
+    ask = selection.ask
     metric = selection.metric(board.metric_for(view), has_mce(selection.benchmark, view))
     axis = ask.one("x", "Horizontal axis", AXES)
     algorithm = selection.algorithm()
@@ -47,6 +57,9 @@ def blocks(selection: Selection) -> Blocks:
     rows = selection.shown(board.every_setting(view)).dropna(subset=metric)
     rows = rows[(rows["algorithm"] == algorithm) & ~(rows["collapsed"] & (collapsed == "hidden"))]
     rows = rows.assign(name=selection.setting_names(rows))
+    if rows.empty:
+        yield Note("No run of these methods has finished with results yet.")
+        return
     baseline = rows[rows.index.isin(board.baselines.values())]
     about = METRICS[metric].title
     y = (metric, f"{about} ({METRICS[metric].direction})")
@@ -82,11 +95,10 @@ def blocks(selection: Selection) -> Blocks:
     yield (*figures, _trade_off(selection, rows, metric))
     if not figures:
         yield Note("To compare depths, run one strength at several stages:", "stages: [mid, late]")
-    yield selection.listing(tables.settings_table(board, view))
 
 
 def _series(rows: pd.DataFrame, *fixed: str) -> pd.Series:
-    return rows.groupby([*_SERIES, *fixed]).ngroup()
+    return rows.groupby([*_SERIES, *fixed], dropna=False).ngroup()
 
 
 def _tagged(rows: pd.DataFrame, tags: pd.Series) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def test_the_leaderboard_has_metrics_verdicts_and_explained_marks(demo_folder):
         assert meaning in text
 
 
-def test_a_filter_changes_no_rank_or_p_value_and_travels_in_the_address(demo_folder):
+def test_a_filter_changes_no_rank_or_interval_and_travels_in_the_address(demo_folder):
     page = page_test("Leaderboard", [demo_folder], benchmark="demo").run()
     ranks, differences = by_method(page), by_method(page, 1)
     page.multiselect("method").select("dropout").run()
@@ -86,6 +86,23 @@ def test_every_page_opens_on_next_to_nothing(tmp_path, entries, options):
     for page in PAGES:
         _, *blocks = page.build(library, Controls({}))
         assert blocks, page.title
+
+
+@pytest.mark.parametrize("winners", [0, 2])
+def test_every_page_opens_on_a_search_and_sweeps_shows_it(tmp_path, winners):
+    search = [Entry(), Entry("gch", 1, skill=3), Entry("gch", 2, tuned={"lr": 0.3})]
+    build_results(
+        tmp_path, search[:winners], search=search, images=16, corruptions=[("fog", 1, "generated")]
+    )
+    library = Library([tmp_path], tmp_path / "no entries")
+    for page in PAGES:
+        _, *blocks = page.build(library, Controls({}))
+        assert blocks, page.title
+    lines = lines_of(page_test("Sweeps", [tmp_path]).run())
+    assert [(line["Setting"], line["Chosen"]) for line in lines[1:]] == [
+        ("1, late", "yes"),
+        ("2, late, lr=0.3", ""),
+    ]
 
 
 def test_a_run_shows_up_once_it_has_finished(tmp_path):

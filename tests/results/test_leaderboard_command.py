@@ -45,7 +45,7 @@ def odd(tmp_path_factory):
 
 @pytest.mark.parametrize("width", [30, 80, 120])
 def test_the_terminal_table_fits_and_never_cuts_a_number(demo, width):
-    tables = benchmark_tables(demo, bootstrap=True)
+    tables = benchmark_tables(demo)
     console = Console(file=io.StringIO(), width=width)
     print_tables(tables, console)
     text = console.file.getvalue()
@@ -81,9 +81,9 @@ def test_json_and_csv_are_one_document_of_unrounded_numbers(demo_folder):
 
 
 def test_users_text_stays_text_in_a_terminal(odd):
-    text = run(odd)
-    assert ODD in text
-    assert r"line break \x1b[2J \u202e" in text
+    for text in (run(odd), run(odd, "--full")):
+        assert ODD in " ".join(text.split())
+        assert r"line break \x1b[2J \u202e" in " ".join(text.split())
 
 
 def test_users_text_stays_text_in_markdown(odd):
@@ -142,15 +142,68 @@ def test_a_mistake_gets_one_message(demo_folder, arguments, message):
 
 
 def test_against_applies_to_the_benchmarks_that_have_the_method(demo_folder):
-    text = run(demo_folder, "--against", "dropout")
+    text = run(demo_folder, "--against", "dropout", "--full")
     assert "demo: NLL scaled against dropout" in text
-    assert "adapt: NLL scaled against none" in text
+    assert "adapt: Top-1 against none" in text
+
+
+def test_the_answer_fits_one_screen(tmp_path, monkeypatch, capsys):
+    entries = [
+        Entry(seeds=8),
+        Entry("gch", skill=2.6, seeds=4),
+        Entry("dropblock", skill=2.4, seeds=4),
+    ]
+    entries += [Entry("dropout", seeds=8), Entry("salt_and_pepper", skill=1.7, seeds=4)]
+    entries.append(Entry("linear_transform_optimal", skill=0.3, leak=3, seeds=4))
+    options = {"seeds": tuple(range(8)), "looks": (4, 8), "corruptions": [("fog", 3, "generated")]}
+    build_results(tmp_path / "results", entries, name="a", **options)
+    entries = [
+        Entry(method, algorithm=each)
+        for each in ("source_only", "bnm")
+        for method in ("none", "gch")
+    ]
+    build_results(tmp_path / "results", entries, name="b", tasks=[("photo", "art")])
+    monkeypatch.setenv("COLUMNS", "200")
+    print_leaderboard(Path("results"), ["a", "b"])
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 40 and max(map(len, lines)) <= 80
+    text = " ".join(" ".join(lines).split())
+    assert text.startswith("a: gch (0.1, late) is better than none in NLL scaled, by 0.")
+    assert "and so is dropblock (the rest: 2 worse, 1 unclear)" in text
+    assert "generated corruptions (1, at severity 3): gch and dropblock are better" in text
+    assert "Batch leak: linear_transform_optimal" in text
+    assert re.search(r"dropout 8 .* unclear \(\d+\+?\)", text)
+    assert "b: No method is shown to be better than none in Top-1: 2 unclear." in text
+    assert text.endswith("`noisebench leaderboard --full`, or `noisebench dashboard`.")
+
+
+def test_each_verdict_in_csv_follows_from_its_interval(tmp_path):
+    entries = [
+        Entry(name, skill=skill) for name, skill in {"none": 2, "a": 4, "b": 1, "c": 2}.items()
+    ]
+    build_results(tmp_path, [*entries, Entry(label="again")])
+    text = run(tmp_path, "--format", "csv", "--by", "top1", "--bootstrap")
+    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["verdict"]]
+    assert {row["verdict"] for row in rows} == {"better", "worse", "no gain", "unclear"}
+    for row in rows:
+        low, high = float(row["low"]), float(row["high"])
+        assert row["table"] and row["label"] and int(row["seeds"]) == 3
+        assert low <= float(row["difference"]) <= high
+        undecided = "no gain" if high < 0.005 else "unclear"
+        assert row["verdict"] == ("better" if low > 0 else "worse" if high < 0 else undecided)
+
+
+def test_a_benchmark_that_is_still_searching_says_so(tmp_path):
+    search = [Entry(), Entry("gch", 1), Entry("gch", 2, outcomes={1000: "pending"})]
+    build_results(tmp_path, [], search=search)
+    assert "has not finished for none, gch" in run(tmp_path)
+    assert "The search has not finished" in run(tmp_path, "--format", "markdown")
 
 
 def test_a_run_ends_with_its_own_benchmarks(demo_folder, capsys):
     print_leaderboard(demo_folder, ["adapt"])
     text = capsys.readouterr().out
-    assert "95% over images" in text
+    assert "adapt: " in text
     assert "demo:" not in text
 
 
@@ -160,7 +213,7 @@ def test_the_command_imports_neither_torch_nor_scipy_stats():
     script = """
 import sys
 from noisebench.cli.leaderboard import leaderboard
-leaderboard()
+leaderboard(full=True)
 print(sorted({"torch", "scipy.stats"} & set(sys.modules)))
 """
     text = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8")

@@ -6,6 +6,11 @@ import pytest
 from noisebench.results.aggregate import aggregate, write_benchmark
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
+from noisebench.results.metrics import (
+    calibration_floor,
+    expected_calibration_error,
+    reliability_bins,
+)
 from noisebench.results.runs import NO_TEMPERATURE
 from noisebench.results.summaries import View
 from noisebench.suite.specs import Overlap
@@ -124,3 +129,30 @@ def test_a_failed_condition_costs_only_its_own_table(tmp_path, name, table):
 
     write_benchmark(tmp_path, make_benchmark(entries, name="other", corruptions=SHIFTS[:1]))
     assert aggregate(tmp_path, "other") == []
+
+
+def test_the_floor_of_ece_is_what_a_calibrated_model_rarely_exceeds():
+    generator = np.random.default_rng(0)
+    confidence = generator.beta(5, 1.5, 1000)
+    errors = [
+        expected_calibration_error(confidence, generator.random(1000) < confidence)
+        for _ in range(1000)
+    ]
+    bins = reliability_bins(confidence, np.ones(1000))
+    floor = calibration_floor(bins.images, bins.confidence / np.maximum(bins.images, 1))
+    assert floor == pytest.approx(np.quantile(errors, 0.95), rel=0.05)
+
+
+@pytest.mark.parametrize(("sharpness", "at_floor"), [(1, True), (5, False)])
+def test_an_ece_at_its_floor_is_said_to_show_no_gain(load, sharpness, at_floor):
+    board = Leaderboard(load([Entry(sharpness=sharpness)], validation=False))
+    assert ("at the floor for 200 images" in str(cells(board)[1].notes)) == at_floor
+
+
+@pytest.mark.parametrize(("train_top1", "said"), [(0.85, True), (0.99, False), (None, False)])
+def test_a_baseline_that_does_not_fit_its_training_data_is_pointed_out(load, train_top1, said):
+    results = load([Entry(), Entry("gch")], seeds=(0,))
+    results.metrics["train_top1"] = (
+        results.metrics["label"].map({"none": train_top1, "gch": 0.5}).astype(float)
+    )
+    assert ("does not fit its training data" in str(cells(Leaderboard(results))[1].notes)) == said

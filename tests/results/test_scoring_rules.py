@@ -9,7 +9,6 @@ from scipy.special import log_softmax
 
 from noisebench.errors import UserError
 from noisebench.reporting.tables import benchmark_tables
-from noisebench.results.bootstrap import image_intervals
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
 from noisebench.results.summaries import View, reliability
@@ -75,38 +74,31 @@ def test_rule_1_without_validation_data_nothing_is_selected_or_scaled(load):
         Leaderboard(board.results, against="gch").rows()
 
 
-def test_rule_6_rows_agree_with_scipy(demo):
+@pytest.mark.parametrize(("label", "strength", "swept"), [("dropout", 0.1, 1), ("gch", 0.5, 4)])
+def test_rule_6_alpha_is_shared_by_all_rows_and_then_by_a_rows_settings(
+    demo, label, strength, swept
+):
     def scores(**where):
         return ranked(demo.results, **where).sort_values("seed")["nll_scaled"].to_numpy()
 
-    ours, baseline = scores(label="gch", strength=0.5, stage="late"), scores(label="none")
-    peer = stats.ttest_rel(ours, baseline)
-    row = by_label(demo.rows()).loc["gch"]
-    names = ["nll_scaled", "nll_scaled_sd", "seeds", "difference", "low", "high", "p"]
-    expected = [ours.mean(), stats.tstd(ours), 3, ours.mean() - baseline.mean()]
-    assert row[names].tolist() == pytest.approx(
-        [*expected, *peer.confidence_interval(), peer.pvalue]
-    )
-
-
-def test_rule_6_verdicts_follow_holm_over_every_method(demo):
-    rows = by_label(demo.rows()).sort_values("p")
-    assert rows["p_holm"].iloc[0] == pytest.approx(6 * rows["p"].iloc[0])
-    verdicts = rows["verdict"].dropna().to_dict()
-    assert verdicts == {
-        "gch": "better",
-        "salt_and_pepper": "worse",
-        "linear_transform_optimal": "unclear",
-        "dropout": "unclear",
-    }
-    assert rows.loc["linear_transform_optimal", "p"] < 0.05
-    assert by_label(demo.rows(metric="top1")).loc["salt_and_pepper", "verdict"] == "worse"
+    ours, baseline = scores(label=label, strength=strength, stage="late"), scores(label="none")
+    interval = stats.ttest_rel(ours, baseline).confidence_interval(1 - 0.04 / 6 / swept)
+    names = ["nll_scaled", "nll_scaled_sd", "seeds", "difference", "low", "high"]
+    expected = [ours.mean(), stats.tstd(ours), 3, ours.mean() - baseline.mean(), *interval]
+    assert by_label(demo.rows()).loc[label, names].tolist() == pytest.approx(expected)
 
 
 def test_rule_6_one_seed_gives_no_verdict(load):
     board = Leaderboard(load([Entry(), Entry("gch", skill=5)], seeds=(0,)))
     shown, _ = cells(board, "differences_nll_scaled")
-    assert shown.loc[0, ["95% over seeds", "Verdict"]].tolist() == ["-", "-"]
+    assert shown.loc[0, ["95% interval", "Verdict"]].tolist() == ["-", "-"]
+
+
+def test_rule_6_the_baselines_own_predictions_are_no_gain(load):
+    board = Leaderboard(load([Entry(), Entry(label="again")], images=16))
+    for metric in ("nll_scaled", "top1"):
+        row = by_label(board.rows(metric=metric)).loc["again"]
+        assert row[["low", "high", "verdict"]].tolist() == [0, 0, "no gain"]
 
 
 def test_rule_6_another_method_can_be_the_baseline(demo):
@@ -116,24 +108,33 @@ def test_rule_6_another_method_can_be_the_baseline(demo):
 
 
 @pytest.mark.parametrize("metric", ["top1", "nll", "mean_class_accuracy"])
-def test_rule_6_the_bootstrap_pairs_images(load, metric):
-    baseline, method = Entry(), Entry("gch", skill=2.3, outcomes={2: "failed"})
-    board = Leaderboard(load([baseline, method], images=800, validation=False))
-    [test], labels = board.benchmark.tasks[0].conditions, labels_for(800)
+def test_rule_6_the_bootstrap_widens_the_one_interval_by_the_images_share(load, metric):
+    baseline, method = Entry(), Entry("gch", skill=2.3)
+    results = load([baseline, method], images=800, validation=False)
+    [test], labels = results.benchmark.tasks[0].conditions, labels_for(800)
 
     def per_image(entry):
-        logits = np.array([make_logits(entry, seed, test, "last") for seed in (0, 1)])
+        logits = np.array([make_logits(entry, seed, test, "last") for seed in range(3)])
         if metric == "nll":
             return -log_softmax(logits, axis=2)[:, np.arange(800), labels].mean(0)
         return (logits.argmax(2) == labels).mean(0)
 
-    differences = per_image(method) - per_image(baseline)
-    peer = stats.bootstrap([differences], np.mean, n_resamples=2000, method="percentile", rng=0)
-    [interval] = image_intervals(board, metric).to_numpy()
-    assert interval == pytest.approx(peer.confidence_interval, abs=0.4 * peer.standard_error)
+    def half_width(bootstrap, metric=metric):
+        row = by_label(Leaderboard(results, metric, bootstrap=bootstrap).rows()).loc["gch"]
+        return row["high"] - row["difference"], row["covers"]
 
-    shutil.rmtree(board.results.folders[0].parents[1] / "runs")
-    assert image_intervals(board, metric).empty
+    differences = per_image(method) - per_image(baseline)
+    peer = stats.bootstrap([differences], np.mean, n_resamples=2000, confidence_level=0.96, rng=0)
+    (seeds, _), (both, covers) = half_width(False), half_width(True)
+    images = np.ptp(peer.confidence_interval) / 2
+    assert (np.sqrt(both**2 - seeds**2), covers) == (
+        pytest.approx(images, rel=0.1),
+        "seeds and images",
+    )
+
+    assert half_width(True, "ece") == half_width(False, "ece")
+    shutil.rmtree(results.folders[0].parents[1] / "runs")
+    assert half_width(True) == (seeds, "seeds")
 
 
 def test_rule_7_a_disguised_temperature_wins_nothing(load):
@@ -194,7 +195,7 @@ def test_rule_8_mce_needs_imagenet_with_every_corruption_and_severity(load):
 def test_rule_10_tables_show_lost_seeds_and_their_cause(load):
     broken = Entry("broken", outcomes=dict.fromkeys(range(3), "failed"), cause="no such layer")
     board = Leaderboard(load([broken, Entry(), Entry("gch", skill=3, outcomes={1: "diverged"})]))
-    shown, _ = cells(board, "test", bootstrap=True, settings=True)
+    shown, _ = cells(board, "test", settings=True)
     assert shown[["#", "Method", "Seeds"]].values.tolist() == [
         ["1", "none", "3"],
         ["-", "gch (incomplete)", "2/3"],
@@ -217,7 +218,7 @@ def test_rule_10_tables_show_lost_seeds_and_their_cause(load):
 def test_rule_10_a_benchmark_that_has_not_begun_shows_empty_rows(load, options):
     entries = [Entry(method, outcomes={0: "pending"}) for method in ("none", "gch")]
     board = Leaderboard(load(entries, seeds=(0,), **options))
-    shown, _ = cells(board, "test", settings=True, bootstrap=True)
+    shown, _ = cells(board, "test", settings=True)
     assert shown[["Seeds", "NLL raw"]].values.tolist() == [["0/1", "-"]] * 2
     assert reliability(board.results).empty
 
@@ -242,12 +243,27 @@ def test_adaptation_compares_noise_with_its_own_algorithm(load):
     assert row["top1"] == pytest.approx(means["gch"])
     assert row["difference"] == pytest.approx(means["gch"] - means["none"])
 
-    shown, table = cells(board, "tasks", bootstrap=True)
+    shown, table = cells(board, "tasks")
     assert list(shown)[-3:] == ["photo → art", "art → photo", "Average"]
     art = top1.query("label == 'gch' and target == 'art'")["top1"]
     line = shown.set_index("Method").loc["gch (incomplete)"]
     assert line["photo → art"] == f"{art.mean():.3f}±{art.std():.3f}"
     assert "source validation data" in table.notes[1]
+
+
+def test_adaptation_is_ordered_by_accuracy_and_picked_on_the_source(load):
+    entries = [Entry(), Entry(algorithm="bnm", skill=3, sharpness=20, temperature=1.1)]
+    entries += [
+        Entry("gch", 1, skill=1, validation_skill=3),
+        Entry("gch", 2, skill=4, validation_skill=2),
+    ]
+    rows = Leaderboard(load(entries, tasks=TASKS, seeds=(0,))).rows()
+    assert rows[["algorithm", "strength"]].values.tolist() == [
+        ["bnm", 0],
+        ["source_only", 0],
+        ["source_only", 1],
+    ]
+    assert rows["nll_scaled"].iloc[0] > rows["nll_scaled"].iloc[1]
 
 
 def test_a_data_set_scored_by_class_has_a_column_a_class(load):

@@ -1,5 +1,6 @@
 """`noisebench leaderboard`."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 from enum import StrEnum
@@ -32,24 +33,28 @@ def leaderboard(
     against: Against = None,
     settings: Annotated[
         bool,
-        typer.Option("--settings", help="Add every setting, both checkpoints and each corruption."),
+        typer.Option("--settings", help="Add the search, every setting and each corruption."),
     ] = False,
     bootstrap: Annotated[
         bool,
-        typer.Option("--bootstrap", help="Add intervals over test images. Reads predictions."),
+        typer.Option("--bootstrap", help="Make intervals cover the test images too."),
     ] = False,
     reported: Annotated[
         bool, typer.Option("--reported", help="Show the papers' results beside measured ones.")
     ] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Print every table in the terminal, not the summary.")
+    ] = False,
 ) -> None:
-    """Print the tables of finished runs, for a terminal or a paper."""
+    """Print the verdicts of finished runs, or all their tables, for a terminal or a paper."""
     from rich.console import Console
 
     from noisebench.reporting.rendering import FORMATS
     from noisebench.reporting.reported import load_reported
     from noisebench.reporting.reproduction import reported_table
+    from noisebench.reporting.summary import summarise
     from noisebench.reporting.tables import benchmark_tables
-    from noisebench.reporting.terminal import print_tables
+    from noisebench.reporting.terminal import print_summaries, print_tables
     from noisebench.results.aggregate import read_benchmark
     from noisebench.results.leaderboard import leaderboards
     from noisebench.results.loading import find_benchmarks, load_benchmarks, no_results
@@ -77,8 +82,11 @@ def leaderboard(
             paths = [path for folder in folders for path in find_benchmarks(folder)]
             known = {read_benchmark(path).name for path in paths}
             _check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
-        boards = leaderboards(load_benchmarks(folders, names), by, against)
-        tables = [each for board in boards for each in benchmark_tables(board, settings, bootstrap)]
+        boards = leaderboards(load_benchmarks(folders, names), by, against, bootstrap)
+        if output == Format.table and not (full or settings):
+            print_summaries(list(map(summarise, boards)), Console(), _where_to_see_more(folders))
+            return
+        tables = [each for board in boards for each in benchmark_tables(board, settings)]
 
     if output == Format.table:
         print_tables(tables, Console())
@@ -88,7 +96,13 @@ def leaderboard(
 
 def print_leaderboard(results: Path, names: Sequence[str]) -> None:
     """What `noisebench run` ends with."""
-    leaderboard([results], list(names), bootstrap=True)
+    leaderboard([results], list(names))
+
+
+def _where_to_see_more(folders: Sequence[Path]) -> str:
+    is_default = [each.resolve() for each in folders] == [Path("results").resolve()]
+    named = "" if is_default else " " + shlex.join(map(str, folders))
+    return f"More: `noisebench leaderboard{named} --full`, or `noisebench dashboard{named}`."
 
 
 def _check_names(names: Sequence[str] | None, known: set[str], complaint: str) -> None:

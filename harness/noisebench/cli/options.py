@@ -40,7 +40,7 @@ By = Annotated[
     typer.Option(
         metavar="METRIC",
         help=f"Pick settings and order rows by one of {', '.join(METRICS)}.",
-        show_default="nll_scaled",
+        show_default="nll_scaled; in adaptation, accuracy",
     ),
 ]
 Against = Annotated[

@@ -1,5 +1,6 @@
 """The columns that tables share, from the frames of a leaderboard."""
 
+import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -18,9 +19,10 @@ MARKS = {
     "collapsed": f"its validation Top-1 is under {COLLAPSE} of the baseline's, so it has no rank.",
     "batch-dependent": "other images in a batch move its predictions, so it is ranked on "
     "images scored alone. The batch audit shows by how much.",
-    "incomplete": "some of its runs diverged, failed or have not finished. It has no rank, and no "
-    "comparison with it has a verdict.",
+    "incomplete": "some of its runs diverged, failed or have not finished. It has no rank, and a "
+    "comparison that needs them has no verdict.",
     "changed recipe": "it was not trained with the benchmark's recipe.",
+    "edge of range": "the search chose the end of a range, so a better setting may lie beyond.",
     "unscaled": "on some seeds the temperature fit ran to a bound, as it does when no validation "
     "image is wrong. Their scaled values are the raw ones.",
     "majority class": "its Top-1 is no better than always predicting the commonest class.",
@@ -80,23 +82,32 @@ def seeds(rows: pd.DataFrame) -> Column:
     return Column("Seeds", [Cell(f"{n}/{most}" if n < most else str(n)) for n, most in counts])
 
 
-def interval(rows: pd.DataFrame, low: str, high: str, header: str) -> Column:
-    ends = rows[[low, high]].to_numpy(float)
+def interval(rows: pd.DataFrame, header: str = "95% interval", spec: str = "+.4f") -> Column:
+    ends = rows[["low", "high"]].to_numpy(float)
     cells = [
-        EMPTY if pd.isna(start) else Cell(f"{start:+.4f} to {end:+.4f}") for start, end in ends
+        EMPTY if pd.isna(low) else Cell(f"{low:{spec}} to {high:{spec}}") for low, high in ends
     ]
     return Column(header, cells, joined=True)
 
 
+def verdicts(rows: pd.DataFrame) -> Column:
+    words = rows["verdict"].mask(rows["pairs"].isna(), "baseline")
+    needed = rows["seeds_needed"].map(
+        lambda n: f" ({n:.0f})" if n < math.inf else " (999+)", "ignore"
+    )
+    cells = [
+        EMPTY
+        if pd.isna(word)
+        else Cell(word, "" if pd.isna(seeds) else seeds, style=word.replace(" ", "-"))
+        for word, seeds in zip(words, needed, strict=True)
+    ]
+    return Column("Verdict", cells, numeric=False, joined=True)
+
+
 def difference(rows: pd.DataFrame, metric: str) -> list[Column]:
     """Return the paired difference, its interval and its verdict, which stay together."""
-    verdicts = rows["verdict"].mask(rows["pairs"].isna(), "baseline")
-    cells = [EMPTY if pd.isna(each) else Cell(each, style=each) for each in verdicts]
-    return [
-        plain(rows, "difference", f"Δ {METRICS[metric].title}", "+.4f"),
-        interval(rows, "low", "high", "95% over seeds"),
-        Column("Verdict", cells, numeric=False, joined=True),
-    ]
+    header = f"Δ {METRICS[metric].title}"
+    return [plain(rows, "difference", header, "+.4f"), interval(rows), verdicts(rows)]
 
 
 def causes(unfinished: pd.DataFrame) -> list[str]:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from noisebench.reporting import columns
+from noisebench.reporting import columns, notes
 from noisebench.reporting.rendering import Column, Table
-from noisebench.results.bootstrap import image_intervals
 from noisebench.results.leaderboard import BATCHINGS, Leaderboard
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import (
@@ -20,26 +19,24 @@ from noisebench.results.summaries import (
     is_imbalanced,
     scored_views,
 )
-from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Benchmark
 
-DIFFERENCE_NOTE = (
-    "Δ is the method minus the baseline, paired by seed. A verdict follows Holm's correction over "
-    "all the methods; one seed, or no variance, gives none."
-)
+# Marks whose column holds text, which a note gives.
+_DETAILS = {"other_setup": "The setup of {}: {}.", "edge_of_range": "At an edge for {}: {}."}
 
 
-def benchmark_tables(
-    board: Leaderboard, settings: bool = False, bootstrap: bool = False
-) -> list[Table]:
-    """`settings` adds the sweeps and each corruption; `bootstrap` reads clean predictions."""
+def benchmark_tables(board: Leaderboard, settings: bool = False) -> list[Table]:
+    """`settings` adds the search, the sweeps and each corruption."""
     benchmark, views = board.benchmark, scored_views(board.benchmark)
+    if not benchmark.trials:
+        return [search_table(board.search)] if board.search else []
     tables = [adaptation_table(board)] if is_adaptation(benchmark) else []
     tables.append(ranking_table(board))
     for metric in dict.fromkeys([board.metric_for(TEST), benchmark.dataset.score]):
-        tables.append(differences_table(board, metric, bootstrap))
+        tables.append(differences_table(board, metric))
     tables += [ranking_table(board, view) for view in views if view != TEST]
     tables.append(audit_table(board))
     if settings:
+        tables += [search_table(board.search)] if board.search else []
         tables += [settings_table(board, view) for view in views]
         if benchmark.ranked_checkpoint == "best":
             tables.append(checkpoints_table(board))
@@ -48,7 +45,8 @@ def benchmark_tables(
     return [table for table in tables if len(table.data)]
 
 
-def ranking_table(board: Leaderboard, view: View = TEST) -> Table:
+def ranking_table(board: Leaderboard, view: View = TEST, verdicts: bool = False) -> Table:
+    """The clean test set's verdicts have tables of their own, unless `verdicts` adds them."""
     rows, metric = board.rows(view), board.metric_for(view)
     shown = [replace(columns.plain(rows, "rank", "#", ".0f"), key=True)]
     shown += columns.names(board, rows)
@@ -56,42 +54,45 @@ def ranking_table(board: Leaderboard, view: View = TEST) -> Table:
         shown.append(columns.text("Setting", rows["description"]))
         shown.append(columns.plain(rows, "tried", "Tried", "d"))
     shown += [columns.seeds(rows), *_metric_columns(board, rows, view)]
-    notes = ["Values are the mean ± the sample standard deviation over seeds.", _choice(board)]
+    said = ["Values are the mean ± the sample standard deviation over seeds."]
+    said += [notes.selection(board), *notes.adjusted(rows), *view.kind.notes]
     title = f"{view_title(board, view)}, by {METRICS[metric].title}"
-    if view != TEST and board.baselines:
+    if (verdicts or view != TEST) and board.baselines:
         shown += columns.difference(rows, metric)
-        notes.append(DIFFERENCE_NOTE)
+        said += notes.differences(board, rows, metric)
         title += f", against {board.against}"
     if view == TEST:
-        notes += overlap_notes(board.benchmark)
+        said += notes.searching(board.benchmark) + notes.limits(board)
+        said += notes.overlaps(board.benchmark)
     else:
         failed = board.unfinished(view).query("chosen")
-        notes += map("{}, {}".format, failed["label"], columns.causes(failed))
-    return _table(board, _view_name(view), title, shown, rows, [*notes, *view.kind.notes])
+        said += map("{}, {}".format, failed["label"], columns.causes(failed))
+    return make_table(board, _view_name(view), title, shown, rows, said)
 
 
-def differences_table(board: Leaderboard, metric: str, bootstrap: bool = False) -> Table:
+def differences_table(board: Leaderboard, metric: str) -> Table:
     rows = board.rows(TEST, metric).dropna(subset="pairs")
-    shown = [
-        *columns.names(board, rows),
-        *columns.difference(rows, metric),
-        columns.plain(rows, "p_holm", "p (Holm)", ".2g"),
-        columns.plain(rows, "detectable", "Smallest detectable", ".4f", joined=True),
-    ]
-    notes = [
-        DIFFERENCE_NOTE,
-        "Smallest detectable: the least Δ that these seeds could have called better or worse. "
-        "Unclear does not mean equal.",
-    ]
-    if bootstrap:
-        rows = rows.join(image_intervals(board, metric))
-        shown.append(columns.interval(rows, "images_low", "images_high", "95% over images"))
-        notes.append(
-            "Over images: a paired bootstrap of the test images. It is empty for ECE, and where "
-            "the predictions are not at hand."
-        )
+    shown = [*columns.names(board, rows), columns.plain(rows, "pairs", "Seeds", "d")]
+    shown += columns.difference(rows, metric)
     title = f"{METRICS[metric].title} against {board.against} ({METRICS[metric].direction})"
-    return _table(board, f"differences_{metric}", title, shown, rows, notes)
+    said = notes.differences(board, rows, metric)
+    return make_table(board, f"differences_{metric}", title, shown, rows, said)
+
+
+def search_table(search: Leaderboard) -> Table:
+    rows = search.every_setting(VALIDATION)
+    chosen = rows["chosen"] = rows["chosen"] & ~rows["provisional"]
+    shown = [*columns.names(search, rows, settings=True), columns.seeds(rows)]
+    for metric in dict.fromkeys([search.by, search.benchmark.dataset.score]):
+        shown.append(columns.plain(rows, metric, f"Validation {METRICS[metric].title}", ".4f"))
+    shown.append(columns.text("Chosen", ["yes" if each else "" for each in chosen]))
+    failed = search.unfinished().query("status != 'pending'")
+    said = ["Tuning runs have seeds of their own, and never score test data."]
+    said += map(
+        "{} ({}), {}".format, failed["label"], failed["description"], columns.causes(failed)
+    )
+    said += ["The search has not finished."] if search.results.pending else []
+    return make_table(search, "search", "the search, on validation data", shown, rows, said)
 
 
 def adaptation_table(board: Leaderboard) -> Table:
@@ -110,12 +111,13 @@ def adaptation_table(board: Leaderboard) -> Table:
     shown.append(columns.mean_and_sd(rows, score, "Average"))
     average = rows.assign(**{across: "average"})
     average[[column, f"{column}_sd"]] = rows[[score, f"{score}_sd"]]
-    notes = [
+    said = [
         "The last checkpoint is ranked, and noise is compared with the same algorithm without it. "
         "The average is over the seeds that finished every task.",
-        _choice(board),
+        notes.selection(board),
+        *notes.adjusted(rows),
     ]
-    return _table(board, name, title, shown, pd.concat([parts, average]), notes)
+    return make_table(board, name, title, shown, pd.concat([parts, average]), said)
 
 
 def audit_table(board: Leaderboard) -> Table:
@@ -134,26 +136,26 @@ def audit_table(board: Leaderboard) -> Table:
         "Only Alone is ranked. In class-sorted batches an image's batch mates share its label, so "
         "a method that mixes them is shown the answer. Label leakage is Class-sorted minus Alone."
     )
-    return _table(board, "audit", f"batch audit, clean {score}", shown, rows, [note])
+    return make_table(board, "audit", f"batch audit, clean {score}", shown, rows, [note])
 
 
 def settings_table(board: Leaderboard, view: View = TEST) -> Table:
     rows = board.every_setting(view)
     shown = [*columns.names(board, rows, settings=True), columns.seeds(rows)]
-    notes = list(view.kind.notes)
+    said = [*view.kind.notes, *notes.adjusted(rows)]
     if view == TEST and board.selects:
         metric = board.metric_for(VALIDATION)
-        rows[f"validation_{metric}"] = board.every_setting(VALIDATION)[metric]
+        rows[f"validation_{metric}"] = board.validation_scores.mean(axis=1)
         header = f"Validation {METRICS[metric].title}"
         shown.append(columns.plain(rows, f"validation_{metric}", header, ".4f"))
         shown.append(columns.text("Chosen", ["yes" if each else "" for each in rows["chosen"]]))
-        notes.append("Test results of settings that were not chosen are for study, not ranking.")
+        said.append("Test results of settings that were not chosen are for study, not ranking.")
     shown += _metric_columns(board, rows, view)
     if view == TEST:
         shown.append(columns.plain(rows, "injected_energy", "Injected energy", ".3g"))
         shown.append(columns.plain(rows, "output_kl", "Output KL", ".3g", joined=True))
     title = f"every setting, {view_title(board, view)}"
-    return _table(board, f"settings_{_view_name(view)}", title, shown, rows, notes)
+    return make_table(board, f"settings_{_view_name(view)}", title, shown, rows, said)
 
 
 def checkpoints_table(board: Leaderboard) -> Table:
@@ -165,7 +167,7 @@ def checkpoints_table(board: Leaderboard) -> Table:
         shown.append(replace(columns.mean_and_sd(last, metric, f"{title}, last"), joined=True))
     data = pd.concat([best.assign(checkpoint="best"), last.assign(checkpoint="last")])
     note = "The best checkpoint is picked on validation data, and is the one that is ranked."
-    return _table(board, "checkpoints", "best and last checkpoints", shown, data, [note])
+    return make_table(board, "checkpoints", "best and last checkpoints", shown, data, [note])
 
 
 def corruptions_table(board: Leaderboard, view: View) -> Table:
@@ -173,14 +175,14 @@ def corruptions_table(board: Leaderboard, view: View) -> Table:
     shown = [columns.text("Corruption", rows["corruption"], key=True), *columns.names(board, rows)]
     shown += _metric_columns(board, rows, replace(view, origin="clean"))
     title = f"each of the {view.origin} corruptions, mean over severities"
-    return _table(board, f"each_{_view_name(view)}", title, shown, rows, view.kind.notes[1:])
+    return make_table(board, f"each_{_view_name(view)}", title, shown, rows, view.kind.notes[1:])
 
 
 def unfinished_table(board: Leaderboard) -> Table:
     rows = board.unfinished()
-    shown = columns.names(board, rows.assign(incomplete=False), settings=True)
+    shown = columns.names(board, rows, settings=True)
     shown.append(columns.text("Cause", columns.causes(rows)))
-    return _table(board, "unfinished", "runs without results", shown, rows, [])
+    return make_table(board, "unfinished", "runs without results", shown, rows)
 
 
 def view_title(board: Leaderboard, view: View) -> str:
@@ -198,38 +200,6 @@ def view_title(board: Leaderboard, view: View) -> str:
 
 def _view_name(view: View) -> str:
     return view.kind.table.format_map(vars(view))
-
-
-def overlap_notes(benchmark: Benchmark) -> list[str]:
-    return [
-        f"{each.images:,} image(s) of {each.split} have an exact copy in {each.other}."
-        for each in benchmark.dataset.overlaps
-    ]
-
-
-def _choice(board: Leaderboard) -> str:
-    if not board.selects:
-        dataset = board.benchmark.dataset
-        splits = [dataset.splits.get(VALIDATION.split)]
-        splits += [
-            dataset.domains[task.source].validation
-            for task in board.benchmark.tasks
-            if task.source in dataset.domains
-        ]
-        images = min((split.n for split in splits if split), default=0)
-        reason = "There is no validation data that the weights have not seen"
-        if 0 < images < MIN_VALIDATION_IMAGES:
-            reason = f"Validation has only {images} of the {MIN_VALIDATION_IMAGES} images it needs"
-        return (
-            f"{reason}, so nothing is selected, scaled or marked as collapsed, and each setting "
-            "has a row."
-        )
-    data = "source validation data" if is_adaptation(board.benchmark) else "validation data"
-    metric = METRICS[board.metric_for(VALIDATION)].title
-    return (
-        f"Each method's setting is picked on {data}, by {metric}. Scaled metrics use a "
-        "temperature fitted on the same data."
-    )
 
 
 def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
@@ -252,17 +222,23 @@ def _metric_columns(board: Leaderboard, rows: pd.DataFrame, view: View) -> list[
     ]
 
 
-def _table(
+def make_table(
     board: Leaderboard,
     name: str,
     title: str,
     shown: list[Column],
     rows: pd.DataFrame,
-    notes: Sequence[str],
+    said: Sequence[str] = (),
 ) -> Table:
+    """`said` are its notes, to which the meanings of its marks are added."""
     data = rows.reset_index(names="setting")
     present = {mark for column in shown for cell in column.cells for mark in cell.marks}
     marks = {mark: meaning for mark, meaning in columns.MARKS.items() if mark in present}
-    setups = data.reindex(columns=["label", "other_setup"]).dropna().drop_duplicates().to_numpy()
-    notes = [*notes, *(f"The setup of {label}: {changes}." for label, changes in setups)]
-    return Table(board.results.title, name, title, shown, data, notes, marks)
+    details = [
+        sentence.format(label, detail)
+        for mark, sentence in _DETAILS.items()
+        for label, detail in data.reindex(columns=["label", mark]).dropna().to_numpy()
+    ]
+    return Table(
+        board.results.title, name, title, shown, data, [*said, *dict.fromkeys(details)], marks
+    )

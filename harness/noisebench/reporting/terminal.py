@@ -9,7 +9,9 @@ from rich.console import Console
 from rich.text import Text
 
 from noisebench.reporting.rendering import Column, Table, printable
+from noisebench.reporting.summary import Summary
 
+SCREEN_WIDTH = 80
 _GAP = 2
 _TEXT_WIDTHS = range(72, 11, -4)
 _LONGEST_WORD = 26  # a longer one is folded
@@ -22,13 +24,29 @@ def print_tables(tables: Sequence[Table], console: Console) -> None:
         console.print(Text(printable(table.caption), "bold"))
         layouts = (_layout(table.columns, console.width, text) for text in _TEXT_WIDTHS)
         for part in min(layouts, key=len):
-            grid = _grid(part)
-            grid.width = _total(part)
-            console.print(grid, crop=False)
+            console.print(_grid(part), crop=False)
             console.print()
         if notes := [note for note in table.footnotes if note not in explained]:
             console.print(Text("\n".join(map(printable, notes)) + "\n", "dim"))
         explained.update(notes)
+
+
+def print_summaries(summaries: Sequence[Summary], console: Console, more: str) -> None:
+    """`more` says where to see more."""
+    width = min(console.width, SCREEN_WIDTH)
+    legend = dict.fromkeys(line for each in summaries for line in each.legend)
+    for summary in summaries:
+        answer = Text.assemble(
+            (f"{printable(summary.benchmark)}: ", "bold"), printable(summary.answer)
+        )
+        console.print(answer, width=width)
+        if summary.table:
+            console.print()
+            console.print(_grid(_in_one_part(summary.table.columns, width)), crop=False)
+        if summary.lines:
+            console.print(Text("\n" + "\n".join(map(printable, summary.lines))), width=width)
+        console.print()
+    console.print(Text("\n".join(map(printable, [*legend, more])), "dim"), width=width)
 
 
 Sized = list[tuple[Column, int]]
@@ -54,6 +72,18 @@ def _layout(columns: Sequence[Column], room: int, text_width: int) -> list[Sized
     return parts
 
 
+def _in_one_part(columns: Sequence[Column], room: int) -> Sized:
+    """Give the methods' column the room that the others leave, even if that folds a long name."""
+    sized = [(column, _width(column, room)) for column in columns]
+    excess = max(_total(sized) - room, 0)
+    return [
+        (column, max(width - excess, min(width, _TEXT_WIDTHS[-1])))
+        if column.cells[0].style == "method"
+        else (column, width)
+        for column, width in sized
+    ]
+
+
 def _width(column: Column, text_width: int) -> int:
     cells = [printable(str(cell)) for cell in set(column.cells)]
     widest = max(map(cell_len, cells), default=0)
@@ -73,6 +103,7 @@ def _grid(part: Sized) -> rich.table.Table:
     grid = rich.table.Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0)
     )
+    grid.width = _total(part)
     for column, width in part:
         header = Text(printable(column.header))
         justify: rich.console.JustifyMethod = "right" if column.numeric else "left"

@@ -18,6 +18,7 @@ from noisebench.results.stores import read_record, write_record, write_table
 from noisebench.suite.specs import Benchmark, Checkpoint, Condition, Trial
 
 BENCHMARK_FILE = "benchmark.json"
+SEARCH_STORE = "search"  # the metrics of the tuning runs
 
 Unfinished = Literal["diverged", "failed", "pending"]
 
@@ -42,7 +43,8 @@ METRICS_SCHEMA = pa.schema(
         ("test_samples", pa.int64()),
         *_text("recipe_changes", "cause"),
         ("temperature", pa.float64()),
-        *_text("setting", "trial", "provenance"),
+        *_text("setting", "trial", "provenance", "tuned"),
+        ("train_top1", pa.float64()),
     ]
 )
 ROW_KEY = ("trial", "split", "corruption", "severity", "origin", "checkpoint", "batching")
@@ -105,7 +107,14 @@ def aggregate(results: Path, name: str) -> list[Problem]:
     # metrics.arrow goes last, because readers take from it which trials the others hold.
     for store in reversed(STORES):
         write_table(store_file(folder, store), stores[store])
-    return problems
+    if not benchmark.search:
+        store_file(folder, SEARCH_STORE).unlink(missing_ok=True)
+        return problems
+    search = benchmark.search_benchmark()
+    stores, unfinished = collect(results, search, trials_by_id(search))
+    write_table(store_file(folder, SEARCH_STORE), stores["metrics"])
+    # A search is meant to try settings that are too strong.
+    return [each for each in unfinished if each.status != "diverged"] + problems
 
 
 def setting_id(trial: Trial) -> str:
@@ -139,7 +148,9 @@ def collect(
     for owner, (trial_id, trial) in enumerate(trials.items()):
         found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked)
         if isinstance(found, Problem):
-            row = ("test", "none", 0, "clean", ranked, "alone", None, found.status, found.cause)
+            splits = {each.split for each in benchmark.conditions_of(trial)}
+            split = "test" if "test" in splits else "validation"  # a search has no test set
+            row = (split, "none", 0, "clean", ranked, "alone", None, found.status, found.cause)
             found = _TrialRows({}, _NO_SCORES, [row], found)
         problems += [found.problem] if found.problem else []
         described.append(describe_trial(benchmark, trial_id, trial) | found.shared)
@@ -167,6 +178,9 @@ def describe_trial(benchmark: Benchmark, trial_id: str, trial: Trial) -> dict[st
         "model": benchmark.model.name,
         "options": json.dumps(trial.options, sort_keys=True, ensure_ascii=False),
         "recipe_changes": json.dumps(trial.recipe_changes, sort_keys=True, ensure_ascii=False),
+        "tuned": json.dumps(trial.tuned, sort_keys=True, ensure_ascii=False)
+        if trial.tuned
+        else None,
         "setting": setting_id(trial),
         "trial": trial_id,
     }
@@ -218,7 +232,9 @@ def _read_trial(
         problem = problem or Problem(trial, failure.status, cause, log)
         taken.append(None)
         rows.append((*about, ranked, "alone", None, failure.status, failure.cause))
-    shared = record.model_dump(include={"injected_energy", "output_kl", "batch_dependent"})
+    shared = record.model_dump(
+        include={"injected_energy", "output_kl", "batch_dependent", "train_top1"}
+    )
     shared["provenance"] = _numerical_setup(run.provenance)
     return _TrialRows(shared, scores.take(pa.array(taken, pa.int64())), rows, problem)
 

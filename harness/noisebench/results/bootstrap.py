@@ -1,75 +1,62 @@
 """How much a difference owes to the sample of test images, which seeds do not vary."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
-from noisebench.comparison.statistics import ALPHA, RESAMPLES, bootstrap_means
 from noisebench.errors import UserError
-from noisebench.hashing import derive_seed
-from noisebench.results.leaderboard import Leaderboard
+from noisebench.results.loading import BenchmarkResults
 from noisebench.results.metrics import METRICS, Predictions
 from noisebench.results.scores import per_image
-from noisebench.results.stores import read_table
-from noisebench.results.summaries import TEST, rows_of
+from noisebench.results.stores import PREDICTIONS, read_table
+from noisebench.results.summaries import View, rows_of
 
 
-def image_intervals(board: Leaderboard, metric: str) -> pd.DataFrame:
-    """The 95% percentile interval of each row's difference from its baseline, over resampled
-    clean test images: `images_low` and `images_high`. It needs both sides' predictions."""
-    differences = _image_differences(board, metric)
-    means = np.zeros((len(differences), RESAMPLES))
-    # Tasks with one target share its images, and so its resamples.
-    for images in next(iter(differences.values()), {}):
-        values = np.array([each[images] for each in differences.values()])
-        means += bootstrap_means(values, derive_seed("bootstrap", images))
-    low, high = np.quantile(means, [ALPHA / 2, 1 - ALPHA / 2], axis=1)
-    return pd.DataFrame({"images_low": low, "images_high": high}, index=list(differences))
+class Bootstrap:
+    """Resamples the images of one clean test set. For a mean, that has a closed form."""
 
+    def __init__(self, results: BenchmarkResults, view: View, metric: str) -> None:
+        self.results, self.view, self.metric = results, view, METRICS[metric]
+        self.rows = rows_of(results, view, ["setting", "seed", "trial"])
+        self._shares = lru_cache(maxsize=2)(self._read)  # a row, and the baseline
 
-def _image_differences(board: Leaderboard, metric: str) -> dict[str, Predictions]:
-    """By setting and test set, each image's share of the mean difference over paired seeds."""
-    results, benchmark = board.results, board.benchmark
-    rows, function = rows_of(results, TEST), METRICS[metric].per_image or METRICS[metric].function
-    assert function
-    trial_ids = rows.groupby(["setting", "seed"])["trial"].agg(list)
-    seeds = defaultdict(set)
-    for setting, seed in board.by_seed()[metric].dropna().index:
-        seeds[setting].add(seed)
+    def standard_error(self, setting: str, baseline: str, seeds: Sequence[int]) -> float | None:
+        """Return that of the mean difference. It is None without the predictions, and for a
+        metric such as ECE, which is no mean over images."""
+        if self.view.kind.is_series:
+            return None
+        try:
+            theirs, ours = (self._shares(each, tuple(seeds)) for each in (baseline, setting))
+        except FileNotFoundError:
+            return None
+        if not all(each.ndim for each in ours.values()):
+            return None
+        variances = [(ours[key] - theirs[key]).var() / len(ours[key]) for key in ours]
+        return float(np.sqrt(sum(variances)))
 
-    @lru_cache(maxsize=2)  # a row, and the baseline that the next row shares
-    def shares(setting: str, paired: tuple[int, ...]) -> Predictions:
+    def _read(self, setting: str, seeds: tuple[int, ...]) -> Predictions:
+        """Return each image's share of the mean over seeds and tasks, by condition. Tasks with one
+        target share its images."""
+        benchmark, view = self.results.benchmark, self.view
+        function = self.metric.per_image or self.metric.function
+        assert function
+        rows = self.rows[(self.rows["setting"] == setting) & self.rows["seed"].isin(seeds)]
         totals: Predictions = {}
-        for trial_id in (each for seed in paired for each in trial_ids[setting, seed]):
-            trial = results.trials[trial_id]
-            test = next(
-                each
+        for trial_id in rows["trial"]:
+            trial = self.results.trials[trial_id]
+            key = next(
+                each.key
                 for each in benchmark.conditions_of(trial)
-                if (each.split, each.origin) == (TEST.split, TEST.origin)
+                if (each.split, each.origin) == (view.split, view.origin)
             )
-            path = results.run_folder(trial_id).predictions_file(
-                trial.eval_id, test.key, benchmark.ranked_checkpoint, "alone"
+            path = self.results.run_folder(trial_id).predictions_file(
+                trial.eval_id, key, view.checkpoint or benchmark.ranked_checkpoint, view.batching
             )
-            predictions = read_table(path)
+            predictions = read_table(path, PREDICTIONS)
             try:
-                terms = np.asarray(function(per_image(predictions)), np.float64)
+                values = np.asarray(function(per_image(predictions)), np.float64)
             except ValueError as error:
                 raise UserError(f"{path}: {error}") from None
-            share = terms / (len(paired) * len(benchmark.tasks))
-            totals[test.key] = totals.get(test.key, 0) + share
+            totals[key] = totals.get(key, 0) + values / len(rows)
         return totals
-
-    differences = {}
-    for setting, baseline in board.baselines.items():
-        if not (paired := tuple(sorted(seeds[setting] & seeds[baseline]))):
-            continue
-        try:
-            theirs, ours = shares(baseline, paired), shares(setting, paired)
-        except FileNotFoundError:
-            continue
-        # ECE is no mean over images, and resampling would bias it upwards.
-        if all(each.ndim for each in ours.values()):
-            differences[setting] = {images: ours[images] - theirs[images] for images in ours}
-    return differences

@@ -3,62 +3,80 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from noisebench.comparison import selection, statistics
+from noisebench.comparison import selection
+from noisebench.comparison.looks import last_look
+from noisebench.comparison.verdicts import Rule
 from noisebench.errors import UserError, suggest
 from noisebench.results import summaries
+from noisebench.results.bootstrap import Bootstrap
 from noisebench.results.loading import BenchmarkResults
-from noisebench.results.metrics import METRICS
+from noisebench.results.metrics import METRICS, STORED_METRICS
 from noisebench.results.naming import name_place
-from noisebench.results.settings import settings_of
+from noisebench.results.settings import other_setups, settings_of
 from noisebench.results.summaries import TEST, VALIDATION, View, summarise
 from noisebench.suite.specs import BASELINE, Batching
 
 BATCHINGS: tuple[Batching, ...] = get_args(Batching)
+_COMPARED: dict[str, Any] = {
+    "pairs": "Int64",
+    **dict.fromkeys(["difference", "low", "high", "seeds_needed"], float),
+    **dict.fromkeys(["verdict", "covers"], object),
+}
 
 
 def available_metrics(results: BenchmarkResults) -> list[str]:
     """Those that can order this benchmark's rows."""
-    rows, mce = results.metrics, results.benchmark.mce
-    finished = (rows["status"] == "ok").any()
-    return [
-        name
-        for name, metric in METRICS.items()
-        if (mce if name == "mce" else rows[name].notna().any() or not (finished or metric.scaled))
-    ]
+    benchmark, rows = results.benchmark, results.metrics
+    scaled, is_empty = summaries.has_validation(benchmark), not (rows["status"] == "ok").any()
+    stored = {name for name in STORED_METRICS if is_empty or rows[name].notna().any()}
+    stored |= {summaries.main_metric(benchmark), *(["mce"] if benchmark.mce else [])}
+    return [name for name in METRICS if name in stored and (scaled or not METRICS[name].scaled)]
 
 
 def labels_of(results: BenchmarkResults) -> list[str]:
-    return list(dict.fromkeys(trial.label for trial in results.benchmark.trials))
+    benchmark = results.benchmark
+    return list(dict.fromkeys(trial.label for trial in (*benchmark.search, *benchmark.trials)))
 
 
 class Leaderboard:
-    """One benchmark, ranked by `by` and compared with the label `against`.
+    """One benchmark, ranked by `by` and compared with the label `against`. With `bootstrap`, its
+    intervals also cover the sampling of test images.
 
     Its frames are indexed by setting id and hold every method. Filter what they return, never
-    the results that go in, so that Holm's correction still covers the whole suite.
+    the results that go in, so that the intervals still hold for the whole suite at once.
     """
 
     def __init__(
-        self, results: BenchmarkResults, by: str | None = None, against: str | None = None
+        self,
+        results: BenchmarkResults,
+        by: str | None = None,
+        against: str | None = None,
+        bootstrap: bool = False,
     ) -> None:
-        self.results = results
-        self.benchmark = results.benchmark
+        self.results, self.benchmark, self.bootstrap = results, results.benchmark, bootstrap
         self.selects = summaries.has_validation(self.benchmark)
-        available = available_metrics(results)
-        self.by = by or ("nll_scaled" if "nll_scaled" in available else "nll")
+        self.by = by or summaries.main_metric(self.benchmark)
         self.against = against or BASELINE
-        if self.by not in available:
+        if self.by not in (available := available_metrics(results)):
             raise UserError(f"{results.title} has no metric '{by}'. {suggest(self.by, available)}")
         if against is not None and against not in (labels := labels_of(results)):
             raise UserError(
                 f"{results.title} has no method '{against}' to compare with. "
                 + suggest(against, labels)
             )
+
+    @cached_property
+    def search(self) -> "Leaderboard | None":
+        """The tuning runs, which have only the view VALIDATION."""
+        return Leaderboard(self.results.search) if self.results.search else None
+
+    def margin(self, metric: str) -> float:
+        return self.benchmark.margin.get(metric, METRICS[metric].margin)
 
     def by_seed(self, view: View = TEST) -> pd.DataFrame:
         """Return the metrics with a row a (setting, seed)."""
@@ -70,85 +88,98 @@ class Leaderboard:
         return "top1" if lacking else self.by
 
     @cached_property
-    def settings(self) -> pd.DataFrame:
-        """Every setting, with whether it is `chosen` for a row and how many were `tried`."""
-        return settings_of(self.results).pipe(self._with_choices)
+    def planned_seeds(self) -> dict[str, list[int]]:
+        """Each setting's seeds, in the order in which looks take them."""
+        order = {seed: place for place, seed in enumerate(self.benchmark.seeds)}
+        return {
+            setting: sorted({each.seed for each in trials}, key=lambda seed: order.get(seed, seed))
+            for setting, trials in self.results.trials_by_setting.items()
+        }
 
-    def _with_choices(self, settings: pd.DataFrame) -> pd.DataFrame:
-        entries = settings.groupby(["algorithm", "label"], sort=False)
-        chosen = (
-            [self.choose(candidates) for _, candidates in entries]
-            if self.selects
-            else settings.index
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        """Every setting, with whether it is `chosen` for a row and how many were `tried`. The
+        choice is `provisional` while a run that could change it is pending."""
+        settings = settings_of(self.results)
+        first_look = summaries.selection_seeds(self.benchmark)
+        pending = {setting for setting, seed in self.results.pending if seed in first_look}
+        settings["pending"] = settings.index.isin(pending)
+        rows = settings.groupby(["algorithm", "label"], sort=False)
+        chosen = [self.choose(each) for _, each in rows] if self.selects else settings.index
+        swept = rows["label"].transform("size")
+        # Which settings have collapsed depends on the baseline.
+        waits = settings["algorithm"].isin(
+            settings.query(f"pending and label == '{BASELINE}'")["algorithm"]
         )
-        settings = settings.assign(
-            chosen=settings.index.isin(chosen), tried=entries["label"].transform("size")
+        choices = {(each.algorithm, each.label): each for each in self.benchmark.choices}
+        searched = [choices.get(tuple(row)) for row in settings[["algorithm", "label"]].to_numpy()]
+        return settings.drop(columns="pending").assign(
+            planned=[len(self.planned_seeds[each]) for each in settings.index],
+            chosen=settings.index.isin(chosen),
+            swept=swept if self.selects else 1,
+            tried=[each.tried if each else n for each, n in zip(searched, swept, strict=True)],
+            edge_of_range=[(each and ", ".join(each.edges)) or None for each in searched],
+            provisional=(rows["pending"].transform("any") | (waits & (swept > 1))) & self.selects,
         )
-        # The pick may still change while any setting of the sweep is pending.
-        pending = entries["pending"].transform("any") & settings["chosen"] & self.selects
-        return settings.assign(incomplete=pending | (settings["seeds"] < settings["planned"]))
 
     def choose(self, candidates: pd.DataFrame) -> str:
         """Return the best of some rows of `settings`, from validation data alone."""
-        return selection.pick(self._validation.reindex(candidates.index), candidates["collapsed"])
+        scores = METRICS[self.metric_for(VALIDATION)].sign * self.validation_scores
+        return selection.pick(scores.reindex(candidates.index), candidates["collapsed"])
 
     @cached_property
-    def _validation(self) -> pd.DataFrame:
-        """A row a setting and a column a seed, signed so that less is better."""
-        metric = self.metric_for(VALIDATION)
-        return METRICS[metric].sign * self.by_seed(VALIDATION)[metric].unstack("seed")
+    def validation_scores(self) -> pd.DataFrame:
+        """What settings are picked by, with a row a setting and a column a seed."""
+        return summaries.selection_metrics(self.results)[self.metric_for(VALIDATION)].unstack(
+            "seed"
+        )
+
+    @cached_property
+    def _plain(self) -> dict[str, str]:
+        """For each algorithm, the chosen setting of the method `none`."""
+        return _references(self.settings.query("chosen"), BASELINE)
 
     @cached_property
     def baselines(self) -> dict[str, str]:
         """For each chosen setting, the one that it is compared with: of the same algorithm."""
         chosen = self.settings[self.settings["chosen"]]
-        references = chosen[chosen["label"] == self.against]
-        if self.against != BASELINE and references["algorithm"].duplicated().any():
+        algorithms = chosen["algorithm"][chosen["label"] == self.against]
+        if self.against != BASELINE and algorithms.duplicated().any():
             raise UserError(
                 f"{self.results.title} has several settings of '{self.against}' and no validation "
                 "data to pick one. Give one a `label` of its own in the suite, and name that."
             )
-        references = references.sort_values("changed_recipe", kind="stable")
-        reference = dict(zip(references["algorithm"][::-1], references.index[::-1], strict=True))
+        references = _references(chosen, self.against)
         return {
-            str(setting): reference[algorithm]
+            str(setting): references[algorithm]
             for setting, algorithm in chosen["algorithm"].items()
-            if reference.get(algorithm, setting) != setting
+            if references.get(algorithm, setting) != setting
         }
 
     def every_setting(self, view: View = TEST) -> pd.DataFrame:
-        """Each setting's mean and deviation over seeds, in the suite's order."""
+        """Return each setting's mean and deviation over seeds, in the suite's order."""
         summary = summarise(self.by_seed(view)).reindex(self.settings.index)
-        summary["seeds"] = summary["seeds"].fillna(0).astype(int)
-        rows = self.settings.drop(columns="seeds").join(summary)
-        rows["incomplete"] = self._incomplete(view)
+        rows = self.settings.join(summary.fillna({"seeds": 0}).astype({"seeds": int}))
+        is_open = rows["chosen"] & rows["provisional"]
+        rows["incomplete"] = (rows["seeds"] < rows["planned"]) | is_open
         rows["majority_class"] = rows["top1"] <= summaries.majority_top1(self.results, view)
+        return self._adjusted(rows, self.by_seed(view))
+
+    def _adjusted(self, rows: pd.DataFrame, by_seed: pd.DataFrame) -> pd.DataFrame:
+        """Put a setting that has only some of its baseline's seeds on the baseline's footing, or
+        it would rank by how easy those seeds were."""
+        plain = rows["algorithm"].map(self._plain)
+        is_short = rows["seeds"] < plain.map(rows["seeds"]).astype(float)
+        rows["adjusted"] = False
+        most = pd.Series({name: METRICS[name].most for name in by_seed.columns})
+        for setting in rows.index[is_short & ~rows["incomplete"] & ~rows["collapsed"]]:
+            theirs, seeds = by_seed.loc[[plain[setting]]].droplevel(0), self.planned_seeds[setting]
+            if set(seeds) <= set(theirs.index):
+                shift = (theirs.mean() - theirs.loc[seeds].mean()).fillna(0)
+                means = by_seed.loc[[setting]].mean() + shift
+                rows.loc[setting, list(by_seed.columns)] = means.clip(0, most)
+                rows.loc[setting, "adjusted"] = True
         return rows
-
-    def _incomplete(self, view: View) -> pd.Series:
-        seeds = self.by_seed(view).groupby("setting").size().reindex(self.settings.index).fillna(0)
-        return self.settings["incomplete"] | (seeds < self.settings["planned"])
-
-    @cached_property
-    def other_setups(self) -> dict[str, str]:
-        """For each row whose provenance differs from its baseline's on some seed, what differs."""
-        pair = ["seed", "source", "target"]
-        runs = summaries.rows_of(self.results, TEST, ["setting", *pair, "provenance"])
-        runs = runs.dropna(subset="provenance")
-        paired = runs.assign(baseline=runs["setting"].map(self.baselines).astype(object)).merge(
-            runs, left_on=["baseline", *pair], right_on=["setting", *pair], suffixes=("", "_theirs")
-        )
-        differing = paired.query("provenance != provenance_theirs")
-        found = {}
-        for setting, *texts in differing[["setting", "provenance", "provenance_theirs"]].to_numpy():
-            ours, theirs = (set(text.split("; ")) for text in texts)
-            sides = {"its own": ours - theirs, "the baseline's": theirs - ours}
-            found[setting] = "; ".join(
-                f"only {whose} had {', '.join(sorted(facts))}"
-                for whose, facts in sides.items()
-                if facts
-            )
-        return found
 
     def rows(self, view: View = TEST, metric: str | None = None) -> pd.DataFrame:
         """The leaderboard, best first, with each row's difference from its baseline in `metric`.
@@ -159,7 +190,9 @@ class Leaderboard:
         rows = self.every_setting(view).query("chosen")
         values = METRICS[order].sign * rows[order]
         rank = selection.ranks(values.mask(rows["collapsed"] | rows["incomplete"]))
-        rows = rows.assign(rank=rank, other_setup=rows.index.map(self.other_setups))
+        rows = rows.assign(
+            rank=rank, other_setup=rows.index.map(other_setups(self.results, self.baselines))
+        )
         key = (
             rank.astype(float).fillna(values),
             rows["incomplete"],
@@ -171,17 +204,63 @@ class Leaderboard:
 
     def differences(self, view: View, metric: str) -> pd.DataFrame:
         """Return each chosen setting minus its baseline, paired by seed. Baselines have no row."""
-        by_seed = self.by_seed(view)[metric].unstack("seed")
-        ours, theirs = list(self.baselines), list(self.baselines.values())
-        # The seeds that are left may be the best ones, and a pending sweep may pick another.
-        complete = ~self._incomplete(view)
-        found = statistics.compare(
-            by_seed.reindex(ours).to_numpy(float),
-            by_seed.reindex(theirs).to_numpy(float),
-            complete[ours].to_numpy() & complete[theirs].to_numpy(),
-            METRICS[metric].sign,
+        values = self.by_seed(view)[metric].dropna().to_dict()
+        images = Bootstrap(self.results, view, metric) if self.bootstrap else None
+        rows = [
+            self._compare(pair, view, metric, values, images) for pair in self.baselines.items()
+        ]
+        found = pd.DataFrame(rows, pd.Index(list(self.baselines)), list(_COMPARED))
+        return found.astype(_COMPARED).assign(
+            metric=metric, against=self.against, margin=self.margin(metric)
         )
-        return found.set_axis(ours).assign(metric=metric, against=self.against)
+
+    def _compare(
+        self,
+        pair: tuple[str, str],
+        view: View,
+        metric: str,
+        values: dict[Any, float],
+        images: Bootstrap | None,
+    ) -> dict[str, Any]:
+        """`pair` is a setting and its baseline, and `values` is by (setting, seed)."""
+        (ours, theirs), looks = pair, self.benchmark.looks
+        seeds = [each for each in self.planned_seeds[ours] if each in self.planned_seeds[theirs]]
+        seeds = seeds[: last_look(looks, len(seeds))]
+
+        def paired(values: dict[Any, float]) -> list[float]:
+            ended = [each for each in seeds if (ours, each) in values and (theirs, each) in values]
+            return [values[ours, each] - values[theirs, each] for each in ended]
+
+        differences = paired(values)
+        found = {
+            "pairs": len(differences),
+            "difference": sum(differences) / len(differences) if differences else None,
+        }
+        # The seeds that are left may be the best ones, and a pending sweep may pick another.
+        is_whole = len(differences) == len(seeds) > 1 and bool(np.isfinite(differences).all())
+        is_whole &= all((ours, each) in values for each in self.planned_seeds[ours])
+        if not is_whole or self.settings["provisional"][[ours, theirs]].any():
+            return found
+
+        # A setting that was picked on these very seeds shares its row's alpha with the others.
+        swept = int(self.settings["swept"][[ours, theirs]].prod())
+        comparisons = max(self.benchmark.comparisons, len(self.baselines)) * swept
+        rule = Rule(comparisons, self.margin(metric), METRICS[metric].sign, looks)
+        # Equal counts can be chance, unless the predictions are the same.
+        is_same = not any(differences) and not any(paired(self.by_seed(view)["nll"].to_dict()))
+        resolution = 0 if is_same else 1 / summaries.conditions_in(self.benchmark, view)[0].data.n
+        error = images.standard_error(ours, theirs, seeds) if images else None
+        interval = rule.interval(differences, resolution, error or 0)
+        verdict = rule.verdict(interval).item()
+        if verdict == "unclear":
+            found["seeds_needed"] = rule.seeds_needed(interval, len(seeds), error or 0)
+        covers = "seeds" if error is None else "seeds and images"
+        return found | {
+            "low": interval.low,
+            "high": interval.high,
+            "verdict": verdict,
+            "covers": covers,
+        }
 
     def breakdown(self, views: dict[str, View], name: str) -> pd.DataFrame:
         """The leaderboard's rows in each of several views, whose keys go in the column `name`."""
@@ -206,7 +285,7 @@ class Leaderboard:
 
     def by_class(self, view: View = TEST) -> pd.DataFrame:
         """A row a leaderboard row and `class_name`, with `accuracy` and `accuracy_sd`."""
-        rows = self.settings.loc[self.rows().index]
+        rows = self._marked().loc[self.rows().index]
         seeds = summaries.class_accuracies(self.results, view).groupby("setting")
         means, deviations = seeds.mean(), seeds.std()
         return pd.concat(
@@ -221,11 +300,15 @@ class Leaderboard:
         ways = pd.DataFrame({way: self.by_seed(View(batching=way))[metric] for way in BATCHINGS})
         ways["label_leakage"] = ways["class_sorted"] - ways["alone"]
         summary = summarise(ways).drop(columns="seeds")
-        plain = self.settings[(self.settings["label"] == BASELINE) & self.settings["chosen"]]
-        baseline = plain.drop_duplicates("algorithm").join(summary).set_index("algorithm")
+        plain = self.settings.loc[list(self._plain.values())]
+        baseline = plain.join(summary).set_index("algorithm")
         baseline = baseline[["alone", "alone_sd"]].set_axis(["baseline", "baseline_sd"], axis=1)
-        dependent = self.settings[self.settings["batch_dependent"]]
+        dependent = self._marked()[self.settings["batch_dependent"]]
         return dependent.join(baseline, on="algorithm").join(summary).assign(metric=metric)
+
+    def _marked(self) -> pd.DataFrame:
+        """Return `settings`, with how far each has got on the clean test set."""
+        return self.settings.join(self.every_setting()[["seeds", "incomplete"]])
 
     def unfinished(self, view: View | None = None) -> pd.DataFrame:
         """A row a setting, status and cause, with the seeds and conditions that it affects."""
@@ -242,8 +325,17 @@ class Leaderboard:
         return affected.reset_index(["status", "cause"]).join(self.settings, how="left")
 
 
+def _references(chosen: pd.DataFrame, label: str) -> dict[str, str]:
+    """Return, by algorithm, the first setting of `label`. One with the shared recipe goes first."""
+    rows = chosen[chosen["label"] == label].sort_values("changed_recipe", kind="stable")
+    return dict(zip(rows["algorithm"][::-1], rows.index[::-1], strict=True))
+
+
 def leaderboards(
-    loaded: Sequence[BenchmarkResults], by: str | None = None, against: str | None = None
+    loaded: Sequence[BenchmarkResults],
+    by: str | None = None,
+    against: str | None = None,
+    bootstrap: bool = False,
 ) -> list[Leaderboard]:
     """`by` and `against` apply to the benchmarks that have them. It is an error if none has."""
     has_metric = [by in available_metrics(each) for each in loaded]
@@ -253,6 +345,7 @@ def leaderboards(
             results,
             by if metric or not any(has_metric) else None,
             against if label or not any(has_label) else None,
+            bootstrap,
         )
         for results, metric, label in zip(loaded, has_metric, has_label, strict=True)
     ]

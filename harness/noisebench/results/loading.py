@@ -1,10 +1,10 @@
 """Reading benchmarks back: finished or still running, from one folder or from several."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +14,7 @@ from noisebench.errors import UserError
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
     METRICS_SCHEMA,
+    SEARCH_STORE,
     STORES,
     collect,
     read_benchmark,
@@ -31,14 +32,13 @@ _PROGRESS = {"pending": 0, "failed": 1, "diverged": 1, "partly ok": 2, "ok": 3}
 
 
 class _Folder:
-    """One benchmark folder, brought up to date with the runs beside it."""
+    """A benchmark, or its search, in one folder, brought up to date with the runs beside it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.benchmark = read_benchmark(path)
+    def __init__(self, path: Path, benchmark: Benchmark, store: str = "metrics") -> None:
+        self.path, self.benchmark = path, benchmark
         self.trials = trials_by_id(self.benchmark)
         self.results = results_folder(path)
-        file = store_file(path, "metrics")
+        file = store_file(path, store)
         found = read_table(file) if file.exists() else METRICS_SCHEMA.empty_table()
         self.metrics = with_columns(found, METRICS_SCHEMA, file)
         stored = _statuses(self.metrics)
@@ -87,7 +87,42 @@ class BenchmarkResults:
 
     title: str  # its name, with its folder where another benchmark has the same name
     benchmark: Benchmark
-    _folders: dict[str, _Folder]  # by trial id
+    trials: dict[str, Trial]  # by the id in the column `trial`, in the suite's order
+    _group: Sequence[_Folder] = ()
+    _folders: Mapping[str, _Folder] = field(default_factory=dict)  # by trial id
+    _given: Mapping[str, pa.Table] = field(default_factory=dict)  # by store, in place of folders
+
+    @classmethod
+    def from_metrics(cls, benchmark: Benchmark, metrics: pa.Table) -> Self:
+        """Take the rows of the benchmark's trials from a table, and read no file."""
+        trials = trials_by_id(benchmark)
+        rows = with_columns(_of_trials(metrics, trials), METRICS_SCHEMA, Path("metrics"))
+        return cls(benchmark.name, benchmark, trials, _given={"metrics": rows})
+
+    @cached_property
+    def search(self) -> "BenchmarkResults | None":
+        """The tuning runs, as a benchmark that has only validation rows."""
+        group = [
+            _Folder(each.path, each.benchmark.search_benchmark(), SEARCH_STORE)
+            for each in self._group
+            if each.benchmark.search
+        ]
+        return _merge(self.title, group) if group else None
+
+    @cached_property
+    def trials_by_setting(self) -> dict[str, list[Trial]]:
+        trials: dict[str, list[Trial]] = {}
+        for trial in self.trials.values():
+            trials.setdefault(setting_id(trial), []).append(trial)
+        return trials
+
+    @cached_property
+    def pending(self) -> set[tuple[str, int]]:
+        """The (setting, seed) of each trial that has not ended."""
+        ended = set(self.metrics["trial"][self.metrics["status"] != "pending"].unique())
+        return {
+            (setting_id(each), each.seed) for key, each in self.trials.items() if key not in ended
+        }
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -125,15 +160,10 @@ class BenchmarkResults:
 
     def store(self, name: str) -> pa.Table:
         """The rows of `metrics`, `reliability` or `classes`."""
-        tables = [STORES[name].empty_table()]
+        tables = [self._given.get(name, STORES[name].empty_table())]
         for folder in dict.fromkeys(self._folders.values()):
             tables += folder.rows(name, {key for key, at in self._folders.items() if at is folder})
         return pa.concat_tables(tables)
-
-    @cached_property
-    def trials(self) -> dict[str, Trial]:
-        """By the id in the column `trial`, in the suite's order."""
-        return {key: folder.trials[key] for key, folder in self._folders.items()}
 
     def folder_of(self, trial_id: str) -> Path:
         """The benchmark folder that a trial's rows come from."""
@@ -158,7 +188,7 @@ def load_benchmarks(
     """Every benchmark in `folders`, or those named. Those that can be compared are merged."""
     groups: list[list[_Folder]] = []
     for path in _benchmark_paths(folders, names):
-        folder = _Folder(path)
+        folder = _Folder(path, read_benchmark(path))
         group = next((each for each in groups if all(_agree(folder, at) for at in each)), None)
         if group is None:
             groups.append([folder])
@@ -210,6 +240,9 @@ def _terms(benchmark: Benchmark) -> tuple[object, ...]:
         benchmark.model,
         benchmark.recipe,
         benchmark.ranked_checkpoint,
+        benchmark.margin,
+        benchmark.looks,
+        benchmark.seeds[: min(benchmark.looks, default=0)],
     )
 
 
@@ -225,24 +258,29 @@ def _identities(benchmark: Benchmark) -> dict[tuple[object, ...], object]:
     for trial in benchmark.trials:
         place = ("trial", setting_id(trial), trial.seed, trial.source, trial.target)
         identities[place] = (trial.run_id, trial.eval_id)
-    return identities
+    searches: dict[tuple[object, ...], set[str]] = {}
+    for trial in benchmark.search:
+        searches.setdefault(("search", trial.algorithm, trial.label), set()).add(trial.eval_id)
+    return identities | searches
 
 
-def _merge(title: str, group: list[_Folder]) -> BenchmarkResults:
-    folders_by_trial: dict[str, _Folder] = {}
+def _merge(title: str, group: Sequence[_Folder]) -> BenchmarkResults:
+    owners: dict[str, _Folder] = {}
     for folder in group:
         for key, status in folder.statuses.items():
-            if (
-                key not in folders_by_trial
-                or _PROGRESS[status] > _PROGRESS[folders_by_trial[key].statuses[key]]
-            ):
-                folders_by_trial[key] = folder
+            if key not in owners or _PROGRESS[status] > _PROGRESS[owners[key].statuses[key]]:
+                owners[key] = folder
     parts = [folder.benchmark for folder in group]
+    trials = {key: folder.trials[key] for key, folder in owners.items()}
     tasks = {(task.source, task.target): task for part in parts for task in part.tasks}
+    search = {(each.label, each.eval_id): each for part in parts for each in part.search}
     merged = {
         "seeds": tuple(dict.fromkeys(seed for part in parts for seed in part.seeds)),
         "methods": {name: card for part in parts for name, card in part.methods.items()},
         "tasks": tuple(tasks.values()),
-        "trials": tuple(folder.trials[key] for key, folder in folders_by_trial.items()),
+        "trials": tuple(trials.values()),
+        "comparisons": max(part.comparisons for part in parts),
+        "search": tuple(search.values()),
+        "choices": tuple(dict.fromkeys(each for part in parts for each in part.choices)),
     }
-    return BenchmarkResults(title, parts[0].model_copy(update=merged), folders_by_trial)
+    return BenchmarkResults(title, parts[0].model_copy(update=merged), trials, group, owners)

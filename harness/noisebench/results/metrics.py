@@ -19,6 +19,7 @@ class Metric(NamedTuple):
     function: Callable[[Predictions], ArrayLike] | None
     higher_is_better: bool = False
     most: float = 1  # it ranges from 0 to this
+    margin: float = 0.005  # the least gain worth having, unless the suite says otherwise
     scaled: bool = False  # it needs a temperature
     per_image: Callable[[Predictions], ArrayLike] | None = None  # if `function` gives a number
 
@@ -42,11 +43,17 @@ METRICS = {
         higher_is_better=True,
         per_image=lambda p: p["correct"] * _class_weights(p["label"]),
     ),
-    "nll": Metric("NLL raw", lambda p: -p["log_prob"].astype(np.float64), most=math.inf),
+    "nll": Metric(
+        "NLL raw", lambda p: -p["log_prob"].astype(np.float64), most=math.inf, margin=0.01
+    ),
     "ece": Metric("ECE raw", lambda p: expected_calibration_error(p["confidence"], p["correct"])),
     "brier": Metric("Brier", lambda p: p["brier"], most=2),
     "nll_scaled": Metric(
-        "NLL scaled", lambda p: -p["log_prob_scaled"].astype(np.float64), most=math.inf, scaled=True
+        "NLL scaled",
+        lambda p: -p["log_prob_scaled"].astype(np.float64),
+        most=math.inf,
+        margin=0.01,
+        scaled=True,
     ),
     "ece_scaled": Metric(
         "ECE scaled",
@@ -117,6 +124,15 @@ def expected_calibration_error(
 ) -> float:
     """The gap between confidence and accuracy in each bin, weighted by its share of images."""
     return reliability_bins(confidence, correct, bins).calibration_error
+
+
+def calibration_floor(images: ArrayLike, confidence: ArrayLike) -> float:
+    """Return the ECE that a perfectly calibrated model stays under about 19 times in 20, from each
+    bin's number of images and mean confidence. Each bin's gap is taken to be half-normal."""
+    counts, probability = np.asarray(images, np.float64), np.asarray(confidence, np.float64)
+    variance = counts * probability * (1 - probability)
+    mean = np.sqrt(2 / np.pi * variance).sum()
+    return float((mean + 1.75 * np.sqrt((1 - 2 / np.pi) * variance.sum())) / counts.sum())
 
 
 def class_totals(

@@ -16,7 +16,8 @@ def describe(trial: Trial) -> str:
         changes["active"] = trial.active
     if trial.test_samples > 1:
         changes["test_samples"] = trial.test_samples
-    for name, value in (*changes.items(), *trial.options.items(), *trial.recipe_changes.items()):
+    groups = (changes, trial.options, trial.recipe_changes, trial.tuned)
+    for name, value in (item for group in groups for item in group.items()):
         parts.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
     return ", ".join(parts)
 

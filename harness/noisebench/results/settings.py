@@ -1,45 +1,68 @@
 """A benchmark's settings: what each one is, and the marks that it carries."""
 
 import pandas as pd
+import pyarrow as pa
 
 from noisebench.comparison.selection import has_collapsed
-from noisebench.results.aggregate import setting_id
+from noisebench.results.aggregate import METRICS_SCHEMA, describe_trial
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.naming import describe
 from noisebench.results.runs import NO_TEMPERATURE
-from noisebench.results.summaries import TEST, VALIDATION, conditions_in, rows_of, seed_metrics
-from noisebench.suite.specs import BASELINE, Trial
+from noisebench.results.summaries import (
+    TEST,
+    VALIDATION,
+    conditions_in,
+    rows_of,
+    selection_metrics,
+)
+from noisebench.suite.specs import BASELINE
+
+_DEFINING = ["algorithm", "label", "method", "options", "strength", "stage", "active"]
+_DEFINING += ["test_samples", "recipe_changes", "tuned"]
+_MEASURED = ["injected_energy", "output_kl", "temperature", "train_top1"]
 
 
 def settings_of(results: BenchmarkResults) -> pd.DataFrame:
-    """A row a setting, in the suite's order: what it is, its marks and its measured strength."""
-    trials: dict[str, list[Trial]] = {}
-    for trial in results.benchmark.trials:
-        trials.setdefault(setting_id(trial), []).append(trial)
-    named = ["algorithm", "label", "method", "options", "strength", "stage", "active"]
-    named += ["test_samples", "recipe_changes"]
-    settings = results.metrics.drop_duplicates("setting").set_index("setting")
-    settings = settings.loc[list(trials), named]
-    settings["description"] = [describe(each[0]) for each in trials.values()]
-    settings["planned"] = [len({trial.seed for trial in each}) for each in trials.values()]
-    finished = seed_metrics(results).groupby("setting").size()
-    settings["seeds"] = finished.reindex(settings.index, fill_value=0)
-
-    audits = rows_of(results, TEST).astype({"batch_dependent": "boolean"}).groupby("setting")
-    settings = settings.join(audits[["injected_energy", "output_kl", "temperature"]].mean())
-    dependent = audits["batch_dependent"].any().astype(bool)
-    settings["batch_dependent"] = dependent.reindex(settings.index, fill_value=False)
-    unscaled = rows_of(results, TEST).query(f"temperature == {NO_TEMPERATURE}")
-    settings["unscaled"] = settings.index.isin(unscaled["setting"])
-    settings["pending"] = settings.index.isin(
-        results.metrics.query("status == 'pending'")["setting"]
-    )
+    """Return a row a setting, in the suite's order."""
+    benchmark = results.benchmark
+    trials = [each[0] for each in results.trials_by_setting.values()]
+    described = [describe_trial(benchmark, "", trial) for trial in trials]
+    settings = pa.Table.from_pylist(described, METRICS_SCHEMA).to_pandas().set_index("setting")
+    settings = settings[_DEFINING].assign(description=list(map(describe, trials)))
     settings["changed_recipe"] = settings["recipe_changes"] != "{}"
 
-    top1 = seed_metrics(results, VALIDATION)["top1"].groupby("setting").mean()
-    settings["validation_top1"] = top1
+    # A search has no test rows.
+    runs = rows_of(results, TEST if conditions_in(benchmark, TEST) else VALIDATION)
+    settings = settings.join(runs.groupby("setting")[_MEASURED].mean())
+    for mark, rows in {
+        "batch_dependent": runs["batch_dependent"].eq(True),
+        "unscaled": runs["temperature"].eq(NO_TEMPERATURE),
+    }.items():
+        settings[mark] = settings.index.isin(runs["setting"][rows])
+
+    settings["validation_top1"] = selection_metrics(results)["top1"].groupby("setting").mean()
     baselines = settings[settings["label"] == BASELINE].groupby("algorithm")["validation_top1"]
     theirs = settings["algorithm"].map(baselines.max()).astype(float)
-    images = min((each.data.n for each in conditions_in(results.benchmark, VALIDATION)), default=1)
+    images = min((each.data.n for each in conditions_in(benchmark, VALIDATION)), default=1)
     settings["collapsed"] = has_collapsed(settings["validation_top1"], theirs, images)
     return settings
+
+
+def other_setups(results: BenchmarkResults, baselines: dict[str, str]) -> dict[str, str]:
+    """Say what differs, for each setting whose provenance is not its baseline's on some seed."""
+    pair = ["seed", "source", "target"]
+    runs = rows_of(results, TEST, ["setting", *pair, "provenance"]).dropna(subset="provenance")
+    paired = runs.assign(baseline=runs["setting"].map(baselines).astype(object)).merge(
+        runs, left_on=["baseline", *pair], right_on=["setting", *pair], suffixes=("", "_theirs")
+    )
+    differing = paired.query("provenance != provenance_theirs")
+    found = {}
+    for setting, *texts in differing[["setting", "provenance", "provenance_theirs"]].to_numpy():
+        ours, theirs = (set(text.split("; ")) for text in texts)
+        sides = {"its own": ours - theirs, "the baseline's": theirs - ours}
+        found[setting] = "; ".join(
+            f"only {whose} had {', '.join(sorted(facts))}"
+            for whose, facts in sides.items()
+            if facts
+        )
+    return found

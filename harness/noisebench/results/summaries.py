@@ -72,6 +72,18 @@ def is_adaptation(benchmark: Benchmark) -> bool:
     return any(task.target is not None for task in benchmark.tasks)
 
 
+def main_metric(benchmark: Benchmark) -> str:
+    """Return the metric that picks, ranks and stops by default. No result can change it."""
+    if is_adaptation(benchmark):  # a temperature from the source does not hold on the target
+        return benchmark.dataset.score
+    return "nll_scaled" if has_validation(benchmark) else "nll"
+
+
+def selection_seeds(benchmark: Benchmark) -> tuple[int, ...]:
+    """Return the seeds that settings are picked on: those of the first look."""
+    return benchmark.seeds[: min(benchmark.looks, default=None)]
+
+
 def has_mce(benchmark: Benchmark, view: View) -> bool:
     whole = view.severity is None and set(view.corruptions or ALEXNET_ERRORS) == set(ALEXNET_ERRORS)
     return benchmark.mce and whole and (view.split, view.origin) == ("test", "released")
@@ -137,6 +149,12 @@ def seed_metrics(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:
         by_trial["mce"] = np.fromiter(map(mean_corruption_error, named), np.float64)
     results.metrics_by_view[view] = _mean_over_tasks(results.benchmark, view, by_trial)
     return results.metrics_by_view[view]
+
+
+def selection_metrics(results: BenchmarkResults) -> pd.DataFrame:
+    """Return the rows of `seed_metrics` that settings are picked on."""
+    rows = seed_metrics(results, VALIDATION)
+    return rows[rows.index.get_level_values("seed").isin(selection_seeds(results.benchmark))]
 
 
 def class_accuracies(results: BenchmarkResults, view: View = TEST) -> pd.DataFrame:

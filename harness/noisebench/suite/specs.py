@@ -4,9 +4,9 @@ Specs are stored with the results and travel in submissions, so they hold no abs
 """
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, JsonValue, PositiveInt
 
 from noisebench import versions
 from noisebench.hashing import digest
@@ -239,10 +239,20 @@ class Trial(Spec):
     active: Active
     test_samples: int
     recipe_changes: Options  # what this entry changes in the benchmark's recipe
+    tuned: Options = {}  # recipe values that a search chose, as it did for every row
     seed: int
     algorithm: str
     source: str | None
     target: str | None
+
+
+class Choice(Spec):
+    """How a search ended for one row of the leaderboard."""
+
+    algorithm: str
+    label: str
+    tried: int
+    edges: tuple[str, ...] = ()  # the keys whose winning value is the end of its range
 
 
 class MethodCard(Spec):
@@ -266,7 +276,25 @@ class Benchmark(Spec):
     methods: dict[str, MethodCard]
     algorithms: dict[str, MethodCard] = {}  # those that are plugins
     tasks: tuple[Task, ...]
-    trials: tuple[Trial, ...]
+    trials: tuple[Trial, ...]  # after a search, those of its winners
+    # The seed counts at which verdicts are taken, on the first of `seeds`. Empty: one look at all.
+    looks: tuple[PositiveInt, ...] = ()
+    margin: dict[str, float] = {}  # by metric, where it is not the metric's own
+    comparisons: int = 0  # the rows of the whole suite that have a baseline, if some are not here
+    search: tuple[Trial, ...] = ()  # tuning runs, which are scored on validation data only
+    choices: tuple[Choice, ...] = ()
+
+    def search_benchmark(self) -> Self:
+        """Return the search as a benchmark of its own."""
+        tasks = tuple(
+            task.model_copy(
+                update={"conditions": tuple(c for c in task.conditions if c.split == "validation")}
+            )
+            for task in self.tasks
+        )
+        seeds = tuple(dict.fromkeys(trial.seed for trial in self.search))
+        changes = {"trials": self.search, "tasks": tasks, "seeds": seeds, "mce": False}
+        return self.model_copy(update=changes | {"looks": (), "search": (), "choices": ()})
 
     def conditions_of(self, trial: Trial) -> tuple[Condition, ...]:
         return next(
