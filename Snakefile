@@ -1,44 +1,58 @@
 """snakemake --cores all [--use-singularity] [--config suite=NAME_OR_FILE]
 
-fetch -> prepare -> resolve -> corrupt, train -> evaluate -> aggregate. `resolve` lists the
-unfinished work by ids, and the other rules do what it lists. docs/running.md has the settings.
+corrupt, train -> evaluate -> aggregate. The suite is resolved into runs as the DAG is built, and
+again by the checkpoint `resolve` while results decide what to run next. docs/running.md has the
+settings.
 """
 
 import sys
 
 sys.path.insert(0, str(workflow.basedir))
 
-from workflow.support import Start
+from workflow.resources import ALL_TURNS, PREPARE_THREADS, JobResources
+from workflow.support import Invocation
 
-start = Start(config, workflow)
+invocation = Invocation(config, workflow)
+results, resources_of = invocation.results, JobResources(invocation)
 
 
-container: start.container
+container: invocation.container
 
 
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/runs.smk"
 
 
-rule aggregate:
+rule all:
     default_target: True
     localrule: True
     input:
-        lambda _: start.evaluations(checkpoints.resolve.get().output.plan),
+        invocation.stores,
+
+
+rule aggregate:
+    localrule: True
+    input:
+        lambda wildcards: invocation.last_plan(wildcards, checkpoints.resolve),
+        invocation.inputs,
     output:
-        touch(f"{start.folder}/aggregate.done"),
+        update(report(f"{results}/benchmarks/{{benchmark}}/metrics.arrow", category="Benchmarks")),
     log:
-        start.error_file,
+        f"{invocation.folder}/logs/aggregate/{{benchmark}}.log",
     retries: 0
     params:
-        call=start.on_screen("aggregate"),
+        step=invocation.step,
     shell:
-        "{params.call}"
+        "{params.step} aggregate {wildcards.benchmark:q}"
 
 
 onstart:
-    start.begin()
+    invocation.begin()
+
+
+onsuccess:
+    invocation.end(succeeded=True)
 
 
 onerror:
-    start.end_badly()
+    invocation.end(succeeded=False)

@@ -11,7 +11,16 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import corruptions, gate, scale_results, scale_workflow, scoring, setting, training
+from benchmarks import (
+    corruptions,
+    gate,
+    scale_results,
+    scale_workflow,
+    scoring,
+    setting,
+    suites,
+    training,
+)
 from noisebench.process import tune_process
 
 DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
@@ -76,6 +85,12 @@ def bench_study() -> Iterator[str]:
     yield beside("", "its forward passes alone", ours, an_hour["forward"], unit)
 
 
+def bench_suites() -> Iterator[str]:
+    """These are times, so that lower is better."""
+    yield beside("Two tiny runs, to the table", "import torch", *suites.measure_tiny(), "CPU s")
+    yield beside("50 small runs", "their steps in one process", *suites.measure_many(), "CPU s")
+
+
 def bench_scale() -> Iterator[str]:
     from benchmarks import scale_dashboard
 
@@ -99,6 +114,7 @@ SECTIONS = {
     "scoring": bench_scoring,
     "gate": bench_gate,
     "study": bench_study,
+    "suites": bench_suites,
     "scale": bench_scale,
 }
 

@@ -1,4 +1,4 @@
-"""Finding GPUs without torch. Jobs claim them in noisebench/pipeline/claims.py."""
+"""Finding GPUs without torch. Jobs claim them in noisebench/pipeline/gpu_allocation.py."""
 
 import os
 import subprocess

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from . import binds
 from .screen import fail, say
+from .warm import SOCKETS_PARENT
 
 SHIPPED = Path(__file__).resolve().parents[1]
 IS_INSTALLED = SHIPPED.name == "shipped" and (SHIPPED.parent / "locations.py").exists()
@@ -76,7 +77,7 @@ class Image:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def furnish(self, suite: str, results: Path, on_gpu: bool) -> None:
+    def set_environment(self, suite: str, results: Path, device: str) -> None:
         """Set the environment from which every container takes its binds and variables."""
         _link(link_to_image(self.name), self.file)
         # In the container, home is the working folder.
@@ -95,7 +96,7 @@ class Image:
         folders = binds.folders_to_bind(
             chain(
                 [Path.cwd(), PACKAGE, SHIPPED, results, self.cache, hub, weights, *data],
-                [Path(tempfile.gettempdir())],
+                [Path(tempfile.gettempdir()), SOCKETS_PARENT],
                 *map(binds.links_under, data),
                 binds.links_under(results, depth=1),
                 binds.links_under(self.cache, depth=3),
@@ -110,7 +111,7 @@ class Image:
         os.environ |= {f"{prefix}ENV_{name}": str(value) for name, value in variables.items()}
         os.environ["NOISEBENCH_IMAGE"] = self.name
         os.environ.setdefault(f"{prefix}_QUIET", "1")  # or each job prints its notices
-        if on_gpu:
+        if device == "cuda":
             os.environ[f"{prefix}_NV"] = "1"
 
 

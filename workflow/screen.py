@@ -1,19 +1,12 @@
-"""What a person sees: progress and one last message, while Snakemake's account goes to its log."""
+"""What a person sees: our own lines, while Snakemake's account goes to its log."""
 
 import logging
 import sys
-import threading
-import time
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, NoReturn
 
+import snakemake
 from snakemake.logging import logger
-
-POLL_SECONDS = 0.25
-SECONDS_BETWEEN_LINES = 15  # where there is no terminal to redraw
-# Snakemake's several announcements of a failed job, which the last message reports better.
-ABOUT_A_FAILED_JOB = ("CalledProcessError", "Exiting because a job execution failed")
 
 
 def say(text: str, end: str = "\n") -> None:
@@ -25,65 +18,33 @@ def fail(message: str) -> NoReturn:
     raise SystemExit(2)
 
 
-class Hush(logging.Filter):
-    """Lets through only warnings and errors of Snakemake's own, once a real run has begun."""
+class LogFilter(logging.Filter):
+    """Keeps Snakemake's account off the screen, and remembers why a job failed."""
 
     def __init__(self, workflow: Any) -> None:
         super().__init__()
-        self.workflow = workflow
-        self.last_failure = ""  # an executor's reason, such as Slurm's for refusing a job
-        if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
-            for handler in logger.handlers:
-                if handler.name == "DefaultStreamHandler":
-                    handler.addFilter(self)
+        self.workflow, output = workflow, workflow.output_settings
+        self.shows_all = output.verbose or output.printshellcmds
+        self.hides_errors = False  # while jobs run, since the last message reports them better
+        self.job_failure = ""  # an executor's reason, such as Slurm's for refusing a job
+        self.last_error = ""
+        for handler in logger.handlers:
+            if not isinstance(handler, logging.FileHandler):
+                handler.addFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        event = getattr(record, "event", None)
-        if self.workflow.executor_plugin is None or self.workflow.dryrun:
-            return event != "workflow_started"
-        if event == "job_error":
-            self.last_failure = getattr(record, "rule_msg", None) or self.last_failure
-            return False
-        announces_failure = any(words in str(record.msg) for words in ABOUT_A_FAILED_JOB)
-        return record.levelno >= logging.WARNING and not announces_failure
-
-
-class Progress(threading.Thread):
-    """Runs done and time left, read from the markers that evaluation jobs leave."""
-
-    def __init__(self, plan: dict[str, Any], markers: Path) -> None:
-        super().__init__(daemon=True)
-        self.total, self.markers = len(plan["runs"]), markers
-        self.ended = threading.Event()
-        trains, finished = sum(run["trains"] for run in plan["runs"].values()), plan["finished"]
-        if self.total:
-            say(f"{trains} to train, {self.total - trains} only to evaluate, {finished} finished.")
-        else:
-            say(f"Nothing to do: all {finished} runs are finished.")
-        self.start()
-
-    def run(self) -> None:
-        started = printed = time.monotonic()
-        done, ends, redraws = 0, 0.0, sys.stderr.isatty()
-        while done < self.total and not self.ended.wait(POLL_SECONDS):
-            now, before = time.monotonic(), done
-            done = sum(1 for _ in self.markers.glob("*.done"))
-            if done > before:
-                ends = started + (now - started) * self.total / done
-            text = f"{done} of {self.total} runs done in {_clock(now - started)}"
-            text += f", about {_clock(ends - now)} left" if ends > now + 1 else ""
-            if redraws:
-                say(f"\r{text}\x1b[K", end="")
-            elif done > before and now - printed > SECONDS_BETWEEN_LINES:
-                say(text)
-                printed = now
-        if redraws and self.total:
-            say("")
-
-    def end(self) -> None:
-        self.ended.set()
-        self.join()
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+        if self.shows_all:
+            return True
+        if record.levelno < logging.WARNING:
+            runs_jobs = self.workflow.execution_settings and not self.workflow.dryrun
+            # The API remarks on its settings before it is known whether jobs will run.
+            return not runs_jobs and record.module != "api"
+        if not self.hides_errors:
+            return True
+        if getattr(record, "event", None) in ("job_error", "group_error"):
+            self.job_failure = getattr(record, "rule_msg", None) or self.job_failure
+        elif record.levelno >= logging.ERROR:
+            self.last_error = record.getMessage()
+        # An executor plugin's warnings concern the user. Snakemake's own are about our rules.
+        is_own = Path(record.pathname).is_relative_to(Path(snakemake.__file__).parent)
+        return record.levelno == logging.WARNING and not is_own

@@ -24,13 +24,20 @@ class Child:
 
     def __init__(self) -> None:
         self._traceback: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
-        parent = os.getpid()
+        self._was_killed, parent = False, os.getpid()
         sys.stdout.flush()
         sys.stderr.flush()
         self.pid = os.fork()
         if not self.pid:
             end_with(parent)
             faulthandler.enable(os.dup(self._traceback.fileno()), all_threads=False)
+
+    def has_ended(self) -> bool:
+        return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+    def kill(self) -> None:
+        self._was_killed = True
+        os.kill(self.pid, signal.SIGKILL)
 
     def wait(self) -> int:
         """Returns the status as a shell gives it. Raises UserError if the child crashed."""
@@ -39,7 +46,8 @@ class Child:
             file.seek(0)
             # faulthandler writes ASCII, with Python's escapes for the rest.
             traceback = file.read().decode("unicode_escape", "replace")
-        if status < 0 and -status not in (*STOP_SIGNALS, signal.SIGPIPE):
+        asked = (*STOP_SIGNALS, signal.SIGPIPE, *([signal.SIGKILL] if self._was_killed else []))
+        if status < 0 and -status not in asked:
             raise UserError(describe_crash(-status, traceback))
         return 128 - status if status < 0 else status
 
@@ -62,7 +70,7 @@ def supervise() -> None:
     def stop(number: int, _: object) -> None:
         stops.append(number)
         if len(stops) > 1 and number == signal.SIGINT:
-            os.kill(child.pid, signal.SIGKILL)
+            child.kill()
         elif number == signal.SIGTERM:  # the terminal gives Ctrl-C to the child itself
             os.kill(child.pid, number)
 
@@ -71,12 +79,8 @@ def supervise() -> None:
         return
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
-    try:
-        sys.exit(child.wait())
-    except UserError:
-        if stops:
-            sys.exit(128 + stops[0])
-        raise
+    status = child.wait()
+    sys.exit(128 + stops[0] if stops and status == 128 + signal.SIGKILL else status)
 
 
 def describe_crash(number: int, traceback: str) -> str:

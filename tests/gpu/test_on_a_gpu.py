@@ -11,14 +11,14 @@ import torch
 from noisebench import load_results
 from noisebench.corruptions import corrupt
 from noisebench.noise.method import Method
-from noisebench.pipeline import steps
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.suite.corruption_names import CORRUPTIONS
 from noisebench.training.loop import Trainer
 from noisebench.training.network import Network
 from tests.command import noisebench
-from tests.resilience.support import planned
+from tests.in_process import complete
+from tests.resilience.support import planned, step_of
 from tests.tiny import RESULTS, ranked, write_suite
 
 pytestmark = pytest.mark.gpu
@@ -28,20 +28,14 @@ LEARNABLE = {"subset": {"per_class": {"train": 200, "test": 21}}}
 LEARNS = {"epochs": 3, "lr": 0.05, "crop": "none"}
 
 
-def run_all(invocation):
-    plan = invocation.plan()
-    for name in plan.corrupt_jobs:
-        steps.corrupt(invocation, name)
-    for run_id in plan.runs:
-        steps.train(invocation, run_id)
-        steps.evaluate(invocation, run_id)
-    steps.aggregate(invocation)
+def run_all(planner):
+    complete(planner)
     return load_results(RESULTS)
 
 
-def only_run(invocation):
-    [run_id] = invocation.plan().runs
-    return RunFolder(RESULTS, run_id)
+def only_run(planner):
+    [job] = planner.plan.due("evaluate")
+    return RunFolder(RESULTS, job.run)
 
 
 def predictions(folder):
@@ -66,8 +60,8 @@ def test_every_method_trains_in_mixed_precision():
 
 
 def test_weights_are_channels_last():
-    invocation = planned(write_suite(), device="cuda")
-    run = invocation.run_job(only_run(invocation).run_id).run
+    planner = planned(write_suite(), device="cuda")
+    run = planner.invocation.job_file(only_run(planner).run_id).training.run
     network = Network(run, RESULTS, device=torch.device("cuda"))
     kernels = [parameter for parameter in network.parameters() if parameter.ndim == 4]
     assert kernels
@@ -77,9 +71,9 @@ def test_weights_are_channels_last():
 def test_float32_predictions_agree_with_the_cpus():
     # A size other than the stored one, so that loader processes decode the images.
     suite = write_suite(recipe={"precision": "float32", "image_size": 40})
-    invocation = planned(suite, device="cuda")
-    run_all(invocation)
-    folder = only_run(invocation)
+    planner = planned(suite, device="cuda")
+    run_all(planner)
+    folder = only_run(planner)
     on_gpu = predictions(folder)
     for name in ("predictions", "evaluations"):
         shutil.rmtree(folder.path / name)
@@ -88,7 +82,7 @@ def test_float32_predictions_agree_with_the_cpus():
 
 
 def test_training_resumes_after_sigterm(monkeypatch, capsys):
-    invocation = planned(write_suite(recipe=LEARNS, **LEARNABLE), device="cuda")
+    planner = planned(write_suite(recipe=LEARNS, **LEARNABLE), device="cuda")
     step = Trainer.step
 
     def signalled(trainer, batches):
@@ -98,8 +92,8 @@ def test_training_resumes_after_sigterm(monkeypatch, capsys):
 
     monkeypatch.setattr(Trainer, "step", signalled)
     with pytest.raises(SystemExit):
-        run_all(invocation)
-    assert ranked(run_all(invocation)).top1 > 0.5
+        run_all(planner)
+    assert ranked(run_all(planner)).top1 > 0.5
     assert "resuming at step 71" in capsys.readouterr().out
 
 
@@ -115,12 +109,12 @@ def test_corruptions_match_the_cpus(name):
 def test_a_run_spans_two_gpus():
     if torch.cuda.device_count() < 2:
         pytest.skip("needs two GPUs")
-    invocation = planned(write_suite(recipe=LEARNS, **LEARNABLE), device="cuda", devices=2)
-    folder = only_run(invocation)
+    planner = planned(write_suite(recipe=LEARNS, **LEARNABLE), device="cuda", devices=2)
+    folder = only_run(planner)
     for step in ("train", "evaluate"):
-        result = noisebench("step", step, invocation.folder, folder.run_id)
+        result = noisebench(*step_of(planner, step, folder.run_id))
         assert result.returncode == 0, result.stderr
-    steps.aggregate(invocation)
+    planner.finish()
     assert folder.record().provenance.processes == 2
     assert predictions(folder)["sample_id"].to_pylist() == list(range(210))
     assert ranked(load_results(RESULTS)).top1 > 0.5

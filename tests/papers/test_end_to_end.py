@@ -73,7 +73,7 @@ def run(folder, real, monkeypatch):
 
     def run(name, **changes):
         suite = shrinking.write_shrunk(name, folder, real=bool(real), **changes)
-        return run_in_process(str(suite), folder / "results").plan()
+        return run_in_process(str(suite), folder / "results").plan
 
     return run
 
@@ -121,7 +121,7 @@ def test_a_table_is_measured_wherever_it_has_a_counterpart(name, run, folder, ca
 )
 def test_a_table_has_the_run_ids_of_the_one_that_it_follows(first, second, run, folder):
     run(first)
-    assert not any(demand.trains for demand in run(second).runs.values())
+    assert not run(second).due("train")
     assert set(rows_of(folder, second)["run_id"]) <= set(rows_of(folder, first)["run_id"])
 
 

@@ -8,10 +8,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from noisebench.files import write_text
-from noisebench.pipeline import steps
-from noisebench.pipeline.work import Invocation, Request
 from tests.command import NOISEBENCH
+from tests.in_process import plan_in_process
 from tests.tiny import RESULTS, write_plugin
 
 
@@ -25,11 +23,13 @@ def forked(function, *arguments):
 
 
 def planned(suite, **request):
-    invocation = Invocation(RESULTS / ".workflow" / "test")
-    request = Request(suite=suite, results=RESULTS, **request)
-    write_text(invocation.folder / "request.json", request.model_dump_json())
-    steps.resolve(invocation)
-    return invocation
+    return plan_in_process(suite, RESULTS, **request)
+
+
+def step_of(planner, rule, run_id):
+    """The arguments of the command that does one job in a process of its own."""
+    [job] = (job for job in planner.plan.due(rule) if job.run == run_id)
+    return "step", rule, planner.invocation.folder, job.name
 
 
 @contextmanager

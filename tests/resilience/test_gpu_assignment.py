@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from noisebench.cli.app import app
 from noisebench.errors import UserError
 from noisebench.pipeline import forecast
-from noisebench.pipeline.claims import claim
+from noisebench.pipeline.gpu_allocation import claim
 from noisebench.training.devices import open_devices
 from tests.command import noisebench
 from tests.tiny import write_suite
@@ -147,22 +147,28 @@ def test_a_gpu_that_torch_cannot_use_ends_the_workflow_before_any_job():
 def test_the_workflow_keeps_every_gpu_busy_and_none_overbooked(tmp_path, monkeypatch):
     Path("sitecustomize.py").write_text(
         """
-import os, time
-from noisebench.pipeline import steps
+import contextlib, os, sys, time
 
-def train(*_):
+def pretend(invocation, file, _):
     began = time.time()
-    time.sleep(8)
-    with open("trained", "a") as file:
-        print(os.environ["CUDA_VISIBLE_DEVICES"], began, time.time(), file=file)
+    if file.job.rule == "train":
+        time.sleep(4)
+        with open("trained", "a") as log:
+            print(os.environ["CUDA_VISIBLE_DEVICES"], began, time.time(), file=log)
+    return invocation.job_path(file.job.name)
 
-steps.train = train
-steps.evaluate = steps._check_gpus = lambda *_: None
+if "serve" in sys.orig_argv:
+    from noisebench.pipeline import planner, steps
+    from noisebench.training import devices
+
+    steps.train = steps.evaluate = pretend
+    planner._check_gpus = planner.Planner.aggregate = lambda *_: None
+    devices.open_devices = lambda _: contextlib.nullcontext(devices.Devices())
 """
     )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     suite = write_suite(seeds=[0, 1, 2, 3])
-    noisebench("run", suite, "--runs-per-gpu", 1, "--", "--cores", 8)
+    noisebench("run", suite, "--runs-per-gpu", 1, "--", "--cores", 8, "--until", "train")
     jobs = [line.split() for line in Path("trained").read_text().splitlines()]
     assert sorted(gpu for gpu, *_ in jobs) == ["GPU-a", "GPU-a", "GPU-b", "GPU-b"]
     at_once = [

@@ -65,8 +65,9 @@ def test_the_second_ctrl_c_ends_a_plugin_that_hangs(command, where):
         jobs = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
         time.sleep(1)
-        assert process.poll() is None
-        os.killpg(process.pid, signal.SIGINT)
+        if (command, where) != (RUN, "import"):  # before any job, there is nothing to wait for
+            assert process.poll() is None
+            os.killpg(process.pid, signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=30)[0]
         assert process.returncode == 130
         assert_all_end(jobs)
@@ -110,7 +111,7 @@ def test_a_segfault_in_training_is_named_and_costs_only_its_run():
     write_suite(methods=["faulty"])
     result = noisebench(*RUN, "--", "--retries", 0)
     assert result.returncode == 2
-    assert "error: 1 run(s) have no results" in result.stderr
+    assert "error: 1 run(s) lack some or all results" in result.stderr
     assert f"faulty.py, line {line}: the process was ended by SIGSEGV" in result.stderr
     assert "none" in result.stdout  # the other run's leaderboard
 

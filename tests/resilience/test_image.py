@@ -97,7 +97,7 @@ def test_the_images_own_folders_are_never_hidden():
 def test_a_container_can_import_noisebench_and_nothing_else_of_the_hosts(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path / "home")})
     image = Image()
-    image.furnish("quick", Path("results"), on_gpu=True)
+    image.set_environment("quick", Path("results"), "cuda")
     prefix = image.program.upper()
     assert os.environ[f"{prefix}_NV"] == "1"
     assert os.environ[f"{prefix}ENV_HF_HOME"] == str(tmp_path / "home/.cache/huggingface")

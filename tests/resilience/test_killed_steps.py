@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from noisebench.pipeline import steps
+from noisebench.pipeline.planner import Planner
 from noisebench.training.checkpoints import Checkpoint
 from noisebench.training.loop import Trainer
 from tests.in_process import run_in_process
@@ -48,21 +49,24 @@ def run_watched(at_moment):
     def hear(event, arguments):
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         changes = writes or event in ("os.rename", "os.remove")
-        if running and changes and os.path.abspath(str(arguments[0])).startswith(folder):  # noqa: PTH100
+        path = os.path.abspath(str(arguments[0])) if running and changes else ""  # noqa: PTH100
+        if path.startswith(folder) and "/progress/" not in path:  # which the clock decides
             counts[running[0]] += 1
             at_moment(running[0], counts[running[0]], writes)
 
     def watched(step):
         @wraps(step)
         def call(*arguments, **keywords):
-            running[:] = [step.__name__]
-            step(*arguments, **keywords)
-            running.clear()
+            running.append(step.__name__)
+            result = step(*arguments, **keywords)
+            running.pop()
+            return result
 
         return call
 
     for name in STEPS:
-        setattr(steps, name, watched(getattr(steps, name)))
+        owner = Planner if hasattr(Planner, name) else steps
+        setattr(owner, name, watched(getattr(owner, name)))
     sys.addaudithook(hear)
     os.environ["NOISEBENCH_CHECKPOINT_SECONDS"] = "0"
     run_in_process("tiny", RESULTS)

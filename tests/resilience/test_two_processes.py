@@ -11,8 +11,9 @@ import pytest
 from noisebench.pipeline import steps
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
+from noisebench.training.devices import Devices
 from tests.command import noisebench
-from tests.resilience.support import planned, started, wait_until_midway, write_dawdler
+from tests.resilience.support import planned, started, step_of, wait_until_midway, write_dawdler
 from tests.tiny import RESULTS, same, weights, write_plugin, write_suite
 
 # 450 training, 50 validation and 50 test images. Neither a step nor the test batches divide by
@@ -22,13 +23,13 @@ RECIPE = {"devices": 2, "batch_size": 101}
 
 def plan_one_run(method):
     suite = write_suite(recipe=RECIPE, methods=[method], evaluation={"batch_size": 20})
-    invocation = planned(suite)
-    [run_id] = (each for each in invocation.plan().runs if invocation.run_job(each).run.noise)
-    return invocation, RunFolder(RESULTS, run_id)
+    planner = planned(suite)
+    [run_id] = (job.run for job in planner.plan.due("train") if job.method != "none")
+    return planner, RunFolder(RESULTS, run_id)
 
 
-def job(step, invocation, folder):
-    return "step", step, invocation.folder, folder.run_id
+def job(step, planner, folder):
+    return step_of(planner, step, folder.run_id)
 
 
 def predictions(folder):
@@ -52,9 +53,9 @@ def test_processes_share_the_batch_draw_their_own_noise_and_score_each_image_onc
                 return criterion(noisy, labels) + (noisy - model(images)).square().mean()
         """,
     )
-    invocation, folder = plan_one_run({"name": "telltale", "active": "both"})
+    planner, folder = plan_one_run({"name": "telltale", "active": "both"})
     for step in ("train", "evaluate"):
-        result = noisebench(*job(step, invocation, folder))
+        result = noisebench(*job(step, planner, folder))
         assert result.returncode == 0, result.stderr
     assert folder.record().provenance.processes == 2
 
@@ -69,15 +70,16 @@ def test_processes_share_the_batch_draw_their_own_noise_and_score_each_image_onc
         assert table["sample_id"].to_pylist() == list(range(50))
     for name in ("predictions", "evaluations"):
         shutil.rmtree(folder.path / name)
-    steps.evaluate(invocation, folder.run_id)
+    file = planner.invocation.job_file(job("evaluate", planner, folder)[-1])
+    steps.evaluate(planner.invocation, file, Devices())
     assert predictions(folder) == by_two
 
 
 @pytest.mark.slow
 def test_two_processes_listen_on_loopback_and_resume_to_the_same_weights():
     write_dawdler()
-    invocation, folder = plan_one_run("dawdler")
-    train = job("train", invocation, folder)
+    planner, folder = plan_one_run("dawdler")
+    train = job("train", planner, folder)
     with started(*train) as process:
         wait_until_midway(process)
         leader = psutil.Process(process.pid)
@@ -119,6 +121,6 @@ def test_a_failure_in_one_process_is_recorded():
             return features + self.strength * torch.randn_like(features)
         """,
     )
-    invocation, folder = plan_one_run("lopsided")
-    noisebench(*job("train", invocation, folder))
+    planner, folder = plan_one_run("lopsided")
+    noisebench(*job("train", planner, folder))
     assert (folder.record().status, folder.record().cause) == ("failed", "KeyError: 'only here'")

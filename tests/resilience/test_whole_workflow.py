@@ -4,13 +4,12 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from noisebench import load_results, locations
-from tests.command import noisebench
+from noisebench import load_results
+from tests.command import noisebench, snakemake
 from tests.in_process import run_in_process
 from tests.resilience.outcomes import differences
 from tests.resilience.support import started, wait_until_midway, write_dawdler
@@ -61,7 +60,8 @@ def test_a_stop_signal_ends_quietly_and_saves(send, number, undisturbed):
         send(process.pid, number)
         said = process.communicate(timeout=60)[0]
     assert process.returncode == 128 + number
-    assert said.splitlines()[2:] == ["Stopped. The same command goes on from here."]
+    assert said.splitlines()[-1] == "Stopped. The same command goes on from here."
+    assert len(said.splitlines()) == (3 if number == signal.SIGINT else 2)
     assert int(re.search(r"resuming at step (\d+)", assert_resumes_to(undisturbed))[1]) > 5
 
 
@@ -85,14 +85,15 @@ def test_faulty_plugins_fail_their_own_runs_only():
     assert statuses == {"none": "ok", "raises": "failed", "gives_nan": "diverged"}
     assert "Traceback" not in result.stderr
     headline, *lines = result.stderr.splitlines()[-5:]
-    assert headline == "error: 2 run(s) have no results."
+    assert headline == "error: 2 run(s) lack some or all results."
     logs = {
         run.split()[0]: Path(log.split("log: ")[1]).read_text()
         for run, log in zip(lines[::2], lines[1::2], strict=True)
     }
     assert "my slip" in logs["raises"]
     assert "the loss became nan" in logs["gives_nan"]
-    assert not list(RESULTS.glob("runs/*/resume.pt"))
+    # Another try could use the checkpoint of the one that raised.
+    assert len([*RESULTS.glob("runs/*/resume.pt")]) == 1
 
 
 @pytest.mark.slow
@@ -132,11 +133,6 @@ def test_a_really_full_disk_is_named_and_survived():
         assert differences(Path("undisturbed"), RESULTS) == []
     finally:
         subprocess.run(["umount", RESULTS], check=True)
-
-
-def snakemake(*arguments):
-    command = [sys.executable, "-m", "snakemake", "--snakefile", locations.SNAKEFILE, *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def test_the_workflow_passes_snakemakes_lint():

@@ -132,4 +132,4 @@ def test_a_benchmark_is_not_replaced_by_another_file_of_its_name():
     with pytest.raises(UserError, match=r"is the benchmark of .*a/suite\.yaml"):
         run_in_process("b/suite", tiny.RESULTS)
     shutil.move("a", "moved")
-    assert not run_in_process("moved/suite", tiny.RESULTS).plan().runs
+    assert not run_in_process("moved/suite", tiny.RESULTS).plan.due("train", "evaluate")

@@ -1,48 +1,55 @@
-# These print to the screen, since a download or a first preparation can take hours. Their log is
-# the one message that a mistake ends the command with, and another try would not mend a mistake.
+# These print to the screen, since a download or a first preparation can take hours. Another try
+# would not fix a mistake in the suite. `fetch` and `prepare` are jobs only where data must be
+# downloaded, or prepared on a cluster's node.
 
 
 rule fetch:
     localrule: True  # compute nodes often have no network
+    input:
+        invocation.request_file,
     output:
-        touch(f"{start.folder}/fetch.done"),
+        touch(f"{invocation.folder}/fetched"),
     log:
-        start.error_file,
+        invocation.error_file,
     retries: 0
     params:
-        call=start.on_screen("fetch"),
+        step=invocation.step,
     shell:
-        "{params.call}"
+        "{params.step} fetch"
 
 
 rule prepare:
     input:
         rules.fetch.output,
     output:
-        touch(f"{start.folder}/prepare.done"),
+        touch(f"{invocation.folder}/prepared"),
     log:
-        start.error_file,
-    threads: 8
+        invocation.error_file,
+    threads: PREPARE_THREADS
     resources:
         mem_mb=16_000,
         runtime=240,
     retries: 0
     params:
-        call=start.on_screen("prepare"),
+        step=invocation.step,
     shell:
-        "{params.call} {threads}"
+        "{params.step} prepare {threads}"
 
 
+# It must follow every job of the last round, yet one that failed must not hold it back. So it has
+# the lowest priority and asks for all turns, of which each running job has one.
 checkpoint resolve:
     localrule: True
     input:
-        rules.prepare.output,
+        invocation.before_round,
     output:
-        plan=f"{start.folder}/plan.json",
+        f"{invocation.folder}/round-{{round,[1-9][0-9]*}}.json",
     log:
-        start.error_file,
+        f"{invocation.folder}/logs/resolve/{{round}}.log",
+    resources:
+        turns=ALL_TURNS,
     retries: 0
     params:
-        call=start.on_screen("resolve"),
+        step=invocation.step,
     shell:
-        "{params.call}"
+        "{params.step} resolve"

@@ -1,62 +1,82 @@
-# A job declares only its marker, and a link to its log. Snakemake deletes declared files before
-# another try, and results, resume checkpoints and the log of the last try must outlive that.
+# The outputs are the records that say what is finished. `update` keeps Snakemake from deleting
+# one. Where a record exists and its work must go on, as for a further test set, `folder` is not
+# `runs`, and the output is a copy of the record.
+#
+# Snakemake deletes a log before each try, so the declared one is a link to the lasting one.
 
 
 wildcard_constraints:
+    folder=r"runs|\.workflow/[0-9a-f]+/round-[0-9]+",
+    run="[0-9a-f]+",
     name="[0-9a-f]+",
 
 
 rule corrupt:
     output:
-        touch(f"{start.folder}/corrupt/{{name}}.done"),
+        f"{invocation.folder}/corrupted/{{name}}.json",
     log:
-        f"{start.folder}/corrupt/{{name}}.log",
-    priority: 2
+        f"{invocation.folder}/logs/corrupt/{{name}}.log",
+    priority: 3
     threads: 1
     resources:
         mem_mb=8_000,
         runtime=120,
-        gpu=lambda _: start.gpus(),
-        gpu_shares=lambda _: start.gpu_shares(),
+        gpu=resources_of.gpus,
+        gpu_shares=resources_of.gpu_shares,
+        turns=1,
     params:
-        call=start.logged("corrupt"),
+        step=invocation.step,
+        link=invocation.link_log("corrupt"),
     shell:
-        "{params.call}"
+        "{params.link} {log:q}; {params.step} corrupt {wildcards.name} >> {log:q} 2>&1"
 
 
 rule train:
+    input:
+        invocation.inputs,
     output:
-        touch(f"{start.folder}/train/{{name}}.done"),
+        update(f"{results}/{{folder}}/{{run}}/run.json"),
     log:
-        f"{start.folder}/train/{{name}}.log",
-    threads: start.threads
+        f"{invocation.folder}/logs/train/{{folder}}/{{run}}.log",
+    priority: 1
+    group:
+        resources_of.group
+    threads: resources_of.threads
     resources:
-        mem_mb=start.memory,
-        runtime=start.by_weight(light=240, heavy=1440),
-        gpu=start.gpus,
-        gpu_shares=start.gpu_shares,
+        mem_mb=resources_of.memory,
+        runtime=resources_of.by_size(small=40, large=1440),
+        gpu=resources_of.gpus,
+        gpu_shares=resources_of.gpu_shares,
+        group_width=resources_of.group_width,
+        turns=1,
     params:
-        call=start.logged("train"),
+        step=invocation.step,
+        link=invocation.link_log("train"),
     shell:
-        "{params.call}"
+        "{params.link} {log:q}; {params.step} train {wildcards.run} >> {log:q} 2>&1"
 
 
 rule evaluate:
     input:
-        start.before_evaluation,
+        invocation.inputs,
     output:
-        touch(f"{start.folder}/evaluate/{{name}}.done"),
+        update(f"{results}/{{folder}}/{{run}}/evaluations/{{name}}.json"),
     log:
-        f"{start.folder}/evaluate/{{name}}.log",
+        f"{invocation.folder}/logs/evaluate/{{folder}}/{{run}}-{{name}}.log",
     # Ahead of further training, so that results come in steadily.
-    priority: 1
-    threads: start.threads
+    priority: 2
+    group:
+        resources_of.group
+    threads: resources_of.threads
     resources:
-        mem_mb=start.memory,
-        runtime=start.by_weight(light=60, heavy=480),
-        gpu=start.gpus,
-        gpu_shares=start.gpu_shares,
+        mem_mb=resources_of.memory,
+        runtime=resources_of.by_size(small=20, large=480),
+        gpu=resources_of.gpus,
+        gpu_shares=resources_of.gpu_shares,
+        group_width=resources_of.group_width,
+        turns=1,
     params:
-        call=start.logged("evaluate"),
+        step=invocation.step,
+        link=invocation.link_log("evaluate"),
     shell:
-        "{params.call}"
+        "{params.link} {log:q}; {params.step} evaluate {wildcards.name} >> {log:q} 2>&1"

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from noisebench.cli import (
+    clean,
     dashboard,
     data,
     entropy,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(plan.plan)
+app.command()(clean.clean)
 app.command()(leaderboard.leaderboard)
 app.command()(dashboard.dashboard)
 app.command()(dashboard.report)

@@ -1,6 +1,5 @@
 """`noisebench plan`."""
 
-import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,6 @@ import typer
 
 from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out, Profile, ProfileOption
 from noisebench.errors import UserError
-from noisebench.locations import SHIPPED
 
 if TYPE_CHECKING:
     from noisebench.pipeline.forecast import Forecast
@@ -29,18 +27,10 @@ def plan(
     ] = False,
 ) -> None:
     """Show what a suite would run, what is done, and the data and disk that it needs."""
-    sys.path.insert(0, str(SHIPPED))
     from noisebench.pipeline.forecast import make_forecast
-    from noisebench.pipeline.work import Request
-    from workflow.gpus import choose_device
+    from noisebench.pipeline.launch import make_request
 
-    request = Request(
-        suite=suite,
-        results=out,
-        device=choose_device(device, is_local=profile == Profile.default),
-        methods=tuple(method or ()),
-        devices=devices,
-    )
+    request = make_request(suite, out, method, device, devices, profile)
     if timed and profile != Profile.default:
         raise UserError("`--time` times this machine. Run it on a node, without `--profile`.")
     forecast = make_forecast(request, timed)

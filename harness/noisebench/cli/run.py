@@ -7,6 +7,7 @@ import typer
 
 from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out, Profile, ProfileOption
 from noisebench.errors import UserError
+from noisebench.supervision import supervise
 
 
 def run(
@@ -26,9 +27,16 @@ def run(
         int | None, typer.Option(min=1, help="Small runs that share a GPU; by default, 4.")
     ] = None,
     profile: ProfileOption = Profile.default,
+    debug: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LABEL",
+            help="Do one run of this row in the foreground, where print and breakpoint() work.",
+        ),
+    ] = None,
 ) -> None:
     """Train and evaluate what a suite still needs, and print its leaderboard."""
-    from noisebench.pipeline.launch import launch
+    from noisebench.pipeline.launch import launch, make_request
     from noisebench.suite.loading import load_suites
 
     snakemake_args = list(arguments or [])
@@ -38,11 +46,13 @@ def run(
         raise UserError("give one suite. A suite file with `include: [a, b]` runs several.")
     load_suites(suite)  # most mistakes show here, without waiting for Snakemake
 
-    if {"-n", "--dry-run", "--dryrun"} & set(snakemake_args):
-        from noisebench.cli.plan import plan
+    if debug is not None:
+        if snakemake_args or profile != Profile.default or (devices or 1) > 1:
+            raise UserError("`--debug` runs in this one process, without Snakemake.")
+        supervise()
+        from noisebench.pipeline import debugging
 
-        # Snakemake's own dry run stops short of the runs, which a job of the workflow lists.
-        plan(suite, out, method, device, devices, profile)
+        debugging.debug(make_request(suite, out, method, device, 1, profile), debug, threads)
         return
     given = {"suite": suite, "out": str(out), "methods": method, "device": device}
     counts = {"devices": devices, "threads": threads, "runs_per_gpu": runs_per_gpu}

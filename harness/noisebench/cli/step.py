@@ -1,73 +1,51 @@
-"""`noisebench step`: what the workflow's rules call."""
+"""`noisebench step`: the workflow's warm process, and the jobs that cannot share it."""
 
 import os
-import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
+from typing import TYPE_CHECKING, Literal
 
 from noisebench.cli.leaderboard import print_leaderboard
-from noisebench.errors import UserError
-from noisebench.files import explaining_file_errors
 from noisebench.supervision import end_with, supervise
 
 if TYPE_CHECKING:
     from noisebench.pipeline.work import Invocation
 
-Step = Literal["fetch", "prepare", "resolve", "corrupt", "train", "evaluate", "aggregate"]
 
-
-def step(name: Step, folder: Path, argument: Annotated[str, typer.Argument()] = "") -> None:
-    """One job of the workflow. `argument` is its threads, or the name of its job file."""
-    from noisebench.pipeline import steps
+def step(
+    name: Literal["serve", "corrupt", "train", "evaluate"], folder: Path, argument: str
+) -> None:
+    """Serve the workflow in `folder` on the sockets in `argument`, or do the job of that name."""
+    from noisebench.pipeline.server import Server
+    from noisebench.pipeline.steps import do_job
     from noisebench.pipeline.work import Invocation
 
     invocation = Invocation(folder)
+    if name == "serve":
+        steps = partial(do_job, invocation), partial(_planner, invocation)
+        Server(invocation, Path(argument), *steps).serve()
     end_with(os.getppid())
-    if name in ("corrupt", "train", "evaluate"):
-        job = {"corrupt": steps.corrupt, "train": steps.train, "evaluate": steps.evaluate}[name]
-        with explaining_file_errors():
-            supervise()
-            _start_on_devices(invocation, None if name == "corrupt" else argument)
-            job(invocation, argument)
-        return
-    with _ending_the_workflow(invocation), explaining_file_errors():
-        supervise()
-        if name == "fetch":
-            steps.fetch(invocation)
-        elif name == "prepare":
-            steps.prepare(invocation, int(argument))
-        elif name == "resolve":
-            steps.resolve(invocation)
-        else:
-            try:
-                steps.aggregate(invocation)
-            finally:
-                # rich exits when the reader has gone, as after `| head`. That fails no run.
-                with suppress(SystemExit):
-                    print_leaderboard(invocation.request.results, invocation.plan().benchmarks)
-
-
-def _start_on_devices(invocation: "Invocation", run_id: str | None) -> None:
-    from noisebench.pipeline.claims import take_devices
-
-    take_devices(invocation.request, invocation.plan().runs[run_id] if run_id else None)
-    # A log holds every try.
-    print(f"started at {datetime.now():%F %T} on {platform.node()}", flush=True)
+    supervise()
+    do_job(invocation, name, argument)
 
 
 @contextmanager
-def _ending_the_workflow(invocation: "Invocation") -> Iterator[None]:
-    """A mistake is kept for the command's last lines, where Snakemake's log cannot bury it."""
-    try:
-        yield
-    except UserError as error:
+def _planner(invocation: "Invocation") -> Iterator[Callable[[str, str], None]]:
+    from noisebench.data.tree import remembered_walks
+    from noisebench.pipeline.planner import Planner
+
+    planner = Planner(invocation)
+
+    def do_step(name: str, argument: str) -> None:
         try:
-            invocation.error_file.write_text(f"{error}\n", encoding="utf-8")
-        except OSError:
-            raise error from None
-        raise typer.Exit(2) from None
+            getattr(planner, name)(*filter(None, [argument]))
+        finally:
+            if name == "finish" and not planner.plan.awaits_data:
+                # rich exits when the reader has gone, as after `| head`. That fails no run.
+                with suppress(SystemExit):
+                    print_leaderboard(invocation.request.results, planner.plan.benchmarks)
+
+    with remembered_walks():
+        yield do_step

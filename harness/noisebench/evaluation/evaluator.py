@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
+from noisebench import progress
 from noisebench.data.batching import Images, in_batches
 from noisebench.errors import UserError
 from noisebench.evaluation import predictions
@@ -63,7 +64,9 @@ class Evaluator:
         measured["train_top1"] = self._train_top1()
         dependent = measured.get("batch_dependent")
         for checkpoints in groups:
-            for condition in conditions:
+            for done, condition in enumerate(conditions):
+                if self.ranked in checkpoints:  # the other checkpoint scores only the clean sets
+                    progress.report(done, len(conditions))
                 ways = kind_of(condition).ways(self.ranked)
                 audited = dependent and condition.split != "validation"
                 for batching in ("alone", *(LEAKY_BATCHINGS if audited else ())):

@@ -12,7 +12,7 @@ def describe_problems(problems: Sequence[Problem]) -> str:
     distinct = list({problem.trial.eval_id: problem for problem in problems}.values())
     # Those that failed say more than those that only waited for them.
     distinct.sort(key=lambda problem: not problem.log.exists())
-    lines = [f"{len(distinct)} run(s) have no results."]
+    lines = [f"{len(distinct)} run(s) lack some or all results."]
     if any(problem.status == "pending" for problem in distinct):
         lines[0] += " The same command goes on with the unfinished ones."
     lines += [_describe(problem) for problem in distinct[:MOST_SHOWN]]
@@ -25,8 +25,12 @@ def _describe(problem: Problem) -> str:
     status, cause, log = str(problem.status), problem.cause, problem.log
     if status == "pending":
         status = "unfinished"
-        lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
-        if lines:
-            names_error = "error" in lines[-1].lower()
-            cause = lines[-1][:300] if names_error else "its job died. Check memory and time limits"
+        # A run's evaluations share a log, which holds every try.
+        text = log.read_text(errors="replace") if log.exists() else ""
+        _, has_started, last_try = text.rpartition(f"{name_trial(problem.trial)}: started at")
+        errors = [line for line in last_try.splitlines() if "error" in line.lower()]
+        if errors:
+            cause = errors[-1].removeprefix("error: ")[:500]
+        elif has_started:
+            cause = "its job died. Check memory and time limits"
     return f"  {name_trial(problem.trial)}: {status}: {cause}\n    log: {log}"

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from noisebench.data import fetch
+from noisebench.data.tree import remembered_walks
 from noisebench.models import published
 from noisebench.models.backbones import build_backbone
 from noisebench.models.probe import map_shapes
@@ -32,6 +33,7 @@ JPEG_BYTES_A_PIXEL = 0.4
 
 # What a job spends before its work begins. This process has just imported the same.
 START_SECONDS = time.process_time()
+WARM_START = 0.1  # of that, for a fork of the warm process
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Forecast:
         return {each.run.run_id for each in expansion.planned} if expansion else None
 
 
+@remembered_walks()
 def make_forecast(request: Request, timed: bool) -> Forecast:
     """Prepares the data that is at hand. Downloads nothing, and writes no results."""
     forecast = Forecast()
@@ -129,7 +132,9 @@ def _seconds(work: Sequence[Unfinished], snapshots: Path, device: str) -> float:
             run = each.planned[0].run
             threads = min(threads_for(run, device), cores)
             torch.set_num_threads(threads)
-            seconds = START_SECONDS * (1 + each.trains)
+            is_warm = threads_for(run, device) == run.recipe.devices == 1
+            start = START_SECONDS * (WARM_START if is_warm else 1)
+            seconds = start * (len(each.planned) + each.trains)
             for need in each.planned:
                 if (kind := _kind_of(need)) not in paces:
                     paces[kind] = measure_pace(need, snapshots, devices)

@@ -32,12 +32,15 @@ from noisebench.training.network import Network
 
 
 @contextmanager
-def _own(folder: RunFolder, devices: Devices) -> Iterator[None]:
-    """Wait for any job that a killed workflow left running here, and clear up after it."""
-    with lock(folder.record_file) if devices.is_main else nullcontext():
-        if devices.is_main:
-            for subfolder in folder.path.glob("**/"):
-                remove_partials(subfolder)
+def _own(folder: RunFolder, devices: Devices, eval_id: str = "") -> Iterator[None]:
+    """Wait for any other job on this training or evaluation, and clear up after a killed one."""
+    subject = folder.path / eval_id if eval_id else folder.record_file
+    with lock(subject) if devices.is_main else nullcontext():
+        if devices.is_main and eval_id:
+            remove_partials(folder.path / "evaluations", f"{eval_id}.*")
+            remove_partials(folder.path / "predictions" / eval_id)
+        elif devices.is_main:
+            remove_partials(folder.path)
         yield
 
 
@@ -144,7 +147,7 @@ def evaluate(
 ) -> None:
     run, started = job.run, time.monotonic()
     folder = RunFolder(results, run.run_id)
-    with _own(folder, devices):
+    with _own(folder, devices, spec.eval_id):
         trained, earlier = devices.gather((folder.record(), folder.evaluation(spec.eval_id)))[0]
         assert trained
         if trained.status != "ok" or (earlier and earlier.status != "ok"):

@@ -11,6 +11,28 @@ from tempfile import TemporaryFile
 
 from noisebench import locations
 from noisebench.errors import UserError
+from noisebench.pipeline.work import Request
+
+
+def make_request(
+    suite: str,
+    results: Path,
+    methods: Sequence[str] | None,
+    device: str | None,
+    devices: int | None,
+    profile: str,
+) -> Request:
+    """Returns what the workflow would ask for, to a command that does without it."""
+    sys.path.insert(0, str(locations.SHIPPED))
+    from workflow.gpus import choose_device
+
+    return Request(
+        suite=suite,
+        results=results,
+        device=choose_device(device, is_local=profile == "default"),
+        methods=tuple(methods or ()),
+        devices=devices,
+    )
 
 
 def launch(config: Mapping[str, object], profile: str, snakemake_args: Sequence[str]) -> None:
@@ -18,7 +40,6 @@ def launch(config: Mapping[str, object], profile: str, snakemake_args: Sequence[
     # In this process, so that a signal to `noisebench run` is a signal to the workflow.
     from snakemake.cli import args_to_api, parse_args
     from snakemake.exceptions import CliException
-    from snakemake.logging import logger
 
     if any(argument.partition("=")[0] in ("--config", "-C") for argument in snakemake_args):
         raise UserError("`--config` would replace the suite. Use the options of `noisebench run`.")
@@ -31,10 +52,8 @@ def launch(config: Mapping[str, object], profile: str, snakemake_args: Sequence[
     own = ["--snakefile", locations.SNAKEFILE, "--workflow-profile", locations.PROFILES / profile]
     # Snakemake reads each value as YAML, which JSON is.
     settings = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in config.items())
-    # Two lines of Snakemake's come before the Snakefile can keep them off the screen.
-    logger.addFilter(lambda record: not str(record.msg).startswith("Assuming unrestricted"))
     try:
-        with redirect_stderr(io.StringIO()) as said:
+        with redirect_stderr(io.StringIO()) as said:  # where it names its profile
             parser, args = parse_args([*map(str, own), *snakemake_args, "--config", *settings])
     except SystemExit as stop:
         if stop.code:

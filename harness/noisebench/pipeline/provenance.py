@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from shutil import which
 
@@ -23,8 +24,7 @@ def setup(devices: Devices, precision: str) -> Setup:
     on_gpu = devices.device.type == "cuda"
     cpu = f"CPU ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
     return Setup(
-        versions={"python": platform.python_version()}
-        | {n: metadata.version(n) for n in LIBRARIES},
+        versions=library_versions(),
         device=torch.cuda.get_device_name(devices.device) if on_gpu else cpu,
         processes=devices.count,
         threads=torch.get_num_threads(),
@@ -39,7 +39,7 @@ def describe(
     now = setup(devices, precision)
     return Provenance(
         **now.model_dump(),
-        commit=_commit(),
+        commit=commit(),
         image=os.environ.get("NOISEBENCH_IMAGE"),
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - started, 2),
@@ -47,7 +47,13 @@ def describe(
     )
 
 
-def _commit() -> str | None:
+@cache
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in LIBRARIES}
+
+
+@cache
+def commit() -> str | None:
     """Of the checkout, or of the git address that pip installed from."""
     if (SHIPPED / ".git").exists() and which("git"):
         command = ["git", "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty"]

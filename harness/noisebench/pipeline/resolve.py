@@ -27,13 +27,29 @@ class Resolved:
     benchmark: Benchmark
     planned: list[PlannedTrial]
     starting_weights: Path | None
+    cards: Cards
+    is_final: bool = True  # False where more may follow once these trials have ended
+
+    @property
+    def most_trials(self) -> int:
+        """An upper bound on the trials of all rounds."""
+        return len(self.planned)
 
 
-def resolve(file: SuiteFile, request: Request, snapshots: Path | None = None) -> Resolved:
-    """Plugins and model files are copied to `snapshots`, by default the results folder's."""
-    cards, weights = read_cards(file, request, snapshots)
+def resolve(
+    file: SuiteFile,
+    request: Request,
+    snapshots: Path | None = None,
+    earlier: Resolved | None = None,
+) -> Resolved:
+    """Plugins and model files are copied to `snapshots`, by default the results folder's. A later
+    round keeps the data, the model and the plugins of the `earlier` one."""
+    if earlier:
+        cards, weights = earlier.cards, earlier.starting_weights
+    else:
+        cards, weights = read_cards(file, request, snapshots)
     expansion = expand(file.name, file.suite, cards)
-    return Resolved(expansion.benchmark, expansion.planned, weights)
+    return Resolved(expansion.benchmark, expansion.planned, weights, cards)
 
 
 def read_cards(

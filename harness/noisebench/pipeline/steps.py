@@ -1,115 +1,87 @@
-"""What each of the workflow's rules does. Each imports only what it uses, since there are
-thousands of jobs and torch takes seconds to import."""
+"""What the rules `corrupt`, `train` and `evaluate` do.
 
-from noisebench.errors import UserError
-from noisebench.files import remove_partials
-from noisebench.pipeline.work import Invocation
-from noisebench.suite.loading import SuiteFile, load_suites
+PyTorch is imported late, so that a job that becomes torchrun does not load it twice.
+"""
 
+import os
+import platform
+import shutil
+from contextlib import nullcontext
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-def _suites(invocation: Invocation) -> list[SuiteFile]:
-    return load_suites(invocation.request.suite, invocation.request.methods)
+from noisebench import progress
+from noisebench.files import write_text
+from noisebench.pipeline.gpu_allocation import take_devices
+from noisebench.pipeline.work import Conditions, Invocation, JobFile
+from noisebench.results.runs import EvalRecord, RunFolder
+from noisebench.results.stores import write_record
 
-
-def fetch(invocation: Invocation) -> None:
-    """The only step that uses the network."""
-    from noisebench.data import fetch as downloads
-
-    files = _suites(invocation)
-    missing = []
-    for file in files:
-        with file.blamed():
-            missing += [m for m in file.manifests() if not downloads.status(m).present]
-    pretrained = [file for file in files if file.suite.pretrained]
-    # A mistyped name should not have to wait for a download.
-    for file in files if missing else pretrained:
-        from noisebench.pipeline.resolve import outline
-
-        outline(file, invocation.request, prepares=False)
-    # What only the user can get comes first.
-    for manifest in sorted(missing, key=lambda manifest: manifest.downloadable):
-        downloads.fetch(manifest)
-    for file in pretrained:
-        from noisebench.models import published
-
-        with file.blamed():
-            if not published.cached_weights(file.suite.model):
-                published.fetch_weights(file.suite.model)
+if TYPE_CHECKING:
+    from noisebench.training.devices import Devices
 
 
-def prepare(invocation: Invocation, threads: int) -> None:
-    from noisebench.pipeline.inputs import prepare_inputs
+def do_job(invocation: Invocation, rule: str, name: str) -> None:
+    file, request = invocation.job_file(name), invocation.request
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        # A log holds every try.
+        started = f"started at {datetime.now():%F %T} on {platform.node()}"
+        print(f"{file.job.title}: {started}", flush=True)
+        take_devices(request, file.job)
+    from noisebench.training.devices import open_devices
 
-    for file in _suites(invocation):
-        with file.blamed():
-            prepare_inputs(file, threads)
-
-
-def resolve(invocation: Invocation) -> None:
-    from noisebench.locations import snapshots_folder
-    from noisebench.noise.preview import update_previews
-    from noisebench.pipeline import backlog, resolve
-    from noisebench.results.aggregate import aggregate, benchmark_folder, write_benchmark
-
-    request = invocation.request
-    resolved = [resolve.resolve(file, request) for file in _suites(invocation)]
-    for benchmark in (each.benchmark for each in resolved):
-        folder = benchmark_folder(request.results, benchmark.name)
-        remove_partials(folder)  # of a killed aggregation
-        write_benchmark(request.results, benchmark)
-        # At once, so that an edited plugin's old figures are never on show.
-        aggregate(request.results, benchmark.name)
-        update_previews(benchmark, folder, snapshots_folder(request.results))
-    backlog.write_jobs(invocation, resolved)
-    if request.gpus and (demands := invocation.plan().runs.values()):
-        _check_gpus(len(request.gpus), max(demand.devices for demand in demands))
+    step = {"corrupt": corrupt, "train": train, "evaluate": evaluate}[rule]
+    with (
+        open_devices(request.device) as devices,
+        progress.reporting_to(invocation.progress_file(name)) if devices.is_main else nullcontext(),
+    ):
+        record = step(invocation, file, devices)
+        # Where the record itself cannot be the job's output, a copy is.
+        if devices.is_main and record != (output := request.results / file.job.output):
+            write_text(output, record.read_text(encoding="utf-8"))
 
 
-def _check_gpus(present: int, widest_run: int) -> None:
-    """Once, so that hundreds of jobs do not each fail on it."""
-    from noisebench.training.devices import require_gpu
-
-    if widest_run > present:
-        raise UserError(
-            f"a run spans {widest_run} devices, and this machine has {present} GPU(s). Lower "
-            "`devices`."
-        )
-    require_gpu()
-
-
-def corrupt(invocation: Invocation, name: str) -> None:
+def corrupt(invocation: Invocation, file: JobFile, devices: "Devices") -> Path:
     from noisebench.data.corrupted import CorruptionSpecs, generate
-    from noisebench.training.devices import open_devices
 
-    with open_devices(invocation.request.device) as devices:
-        for generation in CorruptionSpecs.validate_json(invocation.job_file(name).read_bytes()):
-            generate(generation, devices.device)
+    listing = invocation.job_path(file.lists[0])
+    corruptions = CorruptionSpecs.validate_json(listing.read_bytes())
+    for done, corruption in enumerate(corruptions):
+        progress.report(done, len(corruptions))
+        generate(corruption, devices.device)
+    return listing
 
 
-def train(invocation: Invocation, run_id: str) -> None:
+def train(invocation: Invocation, file: JobFile, devices: "Devices") -> Path:
     from noisebench.pipeline import jobs
-    from noisebench.training.devices import open_devices
 
-    with open_devices(invocation.request.device) as devices:
-        jobs.train(invocation.run_job(run_id), invocation.request.results, devices)
+    assert file.training
+    folder = RunFolder(invocation.request.results, file.job.run)
+    if file.job.is_forced and devices.is_main and (record := folder.record()):
+        # Beside its record, a run that comes to the same weights keeps all its evaluations.
+        weights = [*folder.path.glob("*.safetensors")] if record.status == "ok" else []
+        for path in weights or [folder.record_file]:
+            path.unlink()
+    jobs.train(file.training, folder.results, devices)
+    return folder.record_file
 
 
-def evaluate(invocation: Invocation, run_id: str) -> None:
+def evaluate(invocation: Invocation, file: JobFile, devices: "Devices") -> Path:
     from noisebench.pipeline import jobs
-    from noisebench.training.devices import open_devices
 
-    job, results = invocation.run_job(run_id), invocation.request.results
-    with open_devices(invocation.request.device) as devices:
-        for spec, conditions in job.evaluations:
-            jobs.evaluate(job, spec, invocation.conditions(conditions), results, devices)
-
-
-def aggregate(invocation: Invocation) -> None:
-    """Stores what exists, and then raises UserError if any run has no figures."""
-    from noisebench.pipeline.failures import describe_problems
-    from noisebench.results.aggregate import aggregate
-
-    results = invocation.request.results
-    problems = [p for name in invocation.plan().benchmarks for p in aggregate(results, name)]
-    if problems:
-        raise UserError(describe_problems(problems))
+    assert file.training and file.evaluation
+    folder, eval_id = RunFolder(invocation.request.results, file.job.run), file.evaluation.eval_id
+    record = folder.evaluation_file(eval_id)
+    if file.job.is_forced and devices.is_main:
+        record.unlink(missing_ok=True)
+        folder.scores_file(eval_id).unlink(missing_ok=True)
+        shutil.rmtree(folder.path / "predictions" / eval_id, ignore_errors=True)
+    for name in file.lists:
+        conditions = Conditions.validate_json(invocation.job_path(name).read_bytes())
+        jobs.evaluate(file.training, file.evaluation, conditions, folder.results, devices)
+    if devices.is_main and (run := folder.record()) and run.status != "ok":
+        # There was nothing to evaluate, and the job's output says why.
+        outcome = run.model_dump(include={"status", "cause", "provenance"})
+        write_record(record, EvalRecord(spec=file.evaluation, **outcome))
+    return record

@@ -1,7 +1,7 @@
-"""One start of the workflow: what was asked for, and the jobs that it came to.
+"""One invocation of the workflow: what was asked for, and the jobs that it came to.
 
-Each start has a fresh folder of markers, so Snakemake never judges by timestamps what is
-finished. workflow/support.py reads these files with the standard library.
+These files lie in `results/.workflow/<invocation>/`. The modules in workflow/ read them with the
+standard library.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from noisebench.suite.specs import Condition, EvalSpec, RunSpec, Spec
 
 Conditions = TypeAdapter(tuple[Condition, ...])
+Rule = Literal["corrupt", "train", "evaluate", "aggregate"]
 
 
 class Request(Spec):
@@ -24,30 +25,67 @@ class Request(Spec):
     devices: int | None = None  # replaces the recipe's
     # This machine's, by their names in CUDA_VISIBLE_DEVICES. None on a cluster, which assigns them.
     gpus: dict[str, str] = {}
-    runs_per_gpu: int = 1  # light ones
+    runs_per_gpu: int = 1  # small ones
+    benchmarks: tuple[str, ...] = ()  # of the suite's, where not all are wanted
+    forced: tuple[str, ...] = ()  # rules and outputs to repeat, though they are finished
+    # When fetching and preparing are jobs. Otherwise they come before the first plan.
+    data_jobs: Literal["never", "to download", "always"] = "never"
+    is_preview: bool = False  # then nothing is written to the results
 
 
 class RunJob(Spec):
     run: RunSpec
     starting_weights: Path | None
-    evaluations: list[tuple[EvalSpec, str]] = []  # each with the id of its list of conditions
 
 
-class Demand(Spec):
-    """What Snakemake needs to know of a run's jobs."""
+class Job(Spec):
+    """What Snakemake and the progress line know of a job. Paths start at the results folder."""
 
-    trains: bool
-    light: bool  # a core and a little memory are enough
-    threads: int  # for each device, unless the user says otherwise
-    devices: int
-    corrupt_jobs: list[str]
+    rule: Rule
+    name: str  # the id of its run, evaluation or corrupted sets, or its benchmark's name
+    output: str
+    after: list[str] = []  # the outputs that it needs
+    round: int | None = None  # None if it was finished before this invocation
+    is_forced: bool = False
+    title: str = ""
+    run: str = ""
+    method: str = ""
+    is_small: bool = True  # a core and a little memory are enough
+    threads: int = 1  # for each device, unless the user says otherwise
+    devices: int = 1
+    # Among jobs of one kind, time is in proportion to cost.
+    kind: str = ""
+    cost: float = 0
+
+
+class JobFile(Spec):
+    """All that the job itself needs."""
+
+    job: Job
+    training: RunJob | None = None
+    evaluation: EvalSpec | None = None
+    lists: list[str] = []  # files of conditions or corruptions, which are long and shared
 
 
 class Plan(Spec):
-    benchmarks: list[str]
-    finished: int  # runs with nothing left to do
-    runs: dict[str, Demand]
-    corrupt_jobs: list[str]
+    """One round: every job that is known so far, finished or not."""
+
+    round: int
+    written: float  # so that Snakemake never takes it for an earlier plan by its checksum
+    is_final: bool
+    awaits_data: bool = False
+    summary: str = ""
+    most_further_runs: int = 0
+    jobs: list[Job]
+
+    @property
+    def benchmarks(self) -> list[str]:
+        return [job.name for job in self.jobs if job.rule == "aggregate"]
+
+    def due(self, *rules: Rule) -> list[Job]:
+        """The jobs of these rules that this round adds, in an order in which they can run."""
+        added = [job for job in self.jobs if job.round == self.round]
+        return [job for rule in rules for job in added if job.rule == rule]
 
 
 @dataclass(frozen=True)
@@ -59,22 +97,18 @@ class Invocation:
         return Request.model_validate_json((self.folder / "request.json").read_bytes())
 
     @property
-    def plan_file(self) -> Path:
-        return self.folder / "plan.json"
-
-    @property
     def error_file(self) -> Path:
         """The one message that the command ends with."""
         return self.folder / "error.txt"
 
-    def plan(self) -> Plan:
-        return Plan.model_validate_json(self.plan_file.read_bytes())
+    def plan_file(self, number: int) -> Path:
+        return self.folder / f"round-{number}.json"
 
-    def job_file(self, name: str) -> Path:
+    def progress_file(self, name: str) -> Path:
+        return self.folder / "progress" / f"{name}.json"
+
+    def job_path(self, name: str) -> Path:
         return self.folder / "jobs" / f"{name}.json"
 
-    def run_job(self, run_id: str) -> RunJob:
-        return RunJob.model_validate_json(self.job_file(run_id).read_bytes())
-
-    def conditions(self, name: str) -> tuple[Condition, ...]:
-        return Conditions.validate_json(self.job_file(name).read_bytes())
+    def job_file(self, name: str) -> JobFile:
+        return JobFile.model_validate_json(self.job_path(name).read_bytes())

@@ -13,8 +13,7 @@ import torch
 
 from noisebench.files import atomic_write
 from noisebench.models.method_calls import is_the_machines_fault
-
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+from noisebench.supervision import STOP_SIGNALS
 
 
 @dataclass

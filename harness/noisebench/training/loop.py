@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from noisebench import progress
 from noisebench.data.batching import Images, in_batches
 from noisebench.hashing import derive_seed
 from noisebench.models.method_calls import backward
@@ -77,6 +78,7 @@ class Trainer:
         if self.state.optimiser and self.state.step > steps.start:
             self.optimiser.load_state_dict(self.state.optimiser)
         for batches in self.feed.batches(phase, steps, self.state.step):
+            self._report_progress()
             if phase.target and self.feed.target:
                 target = Target(self.feed.target.steps_per_epoch, self._extract_features)
                 self.network.algorithm.before_step(batches[0].step_info, target)
@@ -93,6 +95,12 @@ class Trainer:
                 alarm.reset()
             if signal:
                 raise SystemExit(128 + signal)
+
+    def _report_progress(self) -> None:
+        step, epochs = self.state.step, self.recipe.epochs
+        epoch = f"epoch {step // self.steps_per_epoch + 1} of {epochs}"
+        note = f"step {step} of {self.steps}" if self.recipe.steps else epoch
+        progress.report(step, self.steps, note)
 
     def step(self, batches: list[Batch]) -> float:
         """One update of the weights. Returns its learning rate."""

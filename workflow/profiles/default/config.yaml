@@ -3,7 +3,7 @@ retries: 2
 keep-going: true
 # The default solves an integer program for every scheduling step.
 scheduler: greedy
-# Markers last for one start, so there is nothing to remember about them.
-drop-metadata: true
 # The workflow takes a lock of its own, which a killed process gives up.
 nolock: true
+# No limit, unless you give one.
+max-jobs-per-timespan: 1000000/1s
