@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import timm
 import torch
 from PIL import Image
 from pyarrow.feather import read_table
@@ -209,3 +210,21 @@ def test_a_timm_model_keeps_its_crop_mode_unless_the_recipe_has_one(model, recip
     dataset = tiny.resolved().benchmark.dataset
     found = preprocessing_for(suite, dataset, published.published_config(model))
     assert (found.squash, found.border) == (squash, border)
+
+
+def test_published_weights_load_as_timm_loads_them_until_their_file_changes(monkeypatch):
+    name, file = "test_vit.r160_in1k", Path("model.safetensors")
+    save_file(timm.create_model(name).state_dict(), file)
+    monkeypatch.setattr(published, "cached_weights", lambda _: file)
+    model = tiny.resolved(model=name, pretrained=True, recipe={"image_size": 32}).benchmark.model
+    torch.manual_seed(0)
+    ours = build_backbone(model, tiny.RESULTS, file)
+    torch.manual_seed(0)
+    source = {"file": str(file), "custom_load": False}
+    timms = timm.create_model(
+        name, True, pretrained_cfg_overlay=source, num_classes=10, img_size=32
+    )
+    assert tiny.same(ours.state_dict(), timms.state_dict())
+    save_file(timm.create_model(name).state_dict(), file)
+    with pytest.raises(UserError, match="have changed"):
+        build_backbone(model, tiny.RESULTS, file)

@@ -65,6 +65,8 @@ FAULTS = {
     + " return -logits.gather(1, labels[:, None]).sum()",
     "training_loss": "def training_loss(self, model, images, labels, criterion):"
     " return model(images).sum(1)",
+    "runs over its search range": "search_strengths = (0.1, 2)\n"
+    + perturb("return x * torch.tensor(1 - s).sqrt().item()"),
     "runs from its snapshot": perturb(
         "open(__file__.replace('mine.py', 'table.txt')).close()", "return x * (1 + s)"
     ),
@@ -139,6 +141,7 @@ def test_new_writes_a_method_that_passes(capsys):
     check("plugins/my_noise.py", strength=0.3, option=["per_channel=no"])
     output = capsys.readouterr().out
     assert "my_noise at strength 0.3" in output and "FAILED" not in output
+    assert "Tuned over: 0.3 to 1.7 at early+mid+late, late, early+mid" in output
     assert "Depends on other samples in the batch: no" in output
 
 
@@ -166,6 +169,7 @@ def test_methods_shows_plugins_as_plain_text(plugin, capsys):
     for text in [
         *versions.METHODS,
         "block_size=3",
+        "Tuned over: 0.03 to 0.5",
         "[/bold] :smile:",
         "unreadable",
         "bad.py, line 3",

@@ -39,6 +39,8 @@ def methods() -> None:
             lines = [plugin.description]
             if options := plugin.describe_options():
                 lines.append(f"Options: {options}")
+            if isinstance(plugin, Method) and (search := plugin.describe_search()):
+                lines.append(f"Tuned over: {search}")
             if not plugin.builtin:
                 lines.append(f"From {plugin.file}")
             strength = [str(plugin.default_strength)] if isinstance(plugin, Method) else []
@@ -84,7 +86,7 @@ def check(
         if any(outcome.status == "FAILED" for outcome in outcomes):
             failed = True
         else:
-            _print_measures(console, measure(probe))
+            _print_measures(console, measure(probe), method.describe_search())
         for hook, text in LOSS_CALLS.items():
             if method.noise.overrides(hook):
                 console.print(f"  `{hook}` is called {text}", soft_wrap=True)
@@ -104,16 +106,23 @@ def _parse_option(text: str) -> tuple[str, object]:
     raise UserError(f"--option {text}: expected NAME=VALUE, the value written as in a suite.")
 
 
-def _print_measures(console: "Console", measures: "Measures") -> None:
+def _print_measures(console: "Console", measures: "Measures", search: str) -> None:
     from rich.table import Table
 
-    from noisebench.noise.measuring import TIMED_SHAPE
+    from noisebench.noise.measuring import SEARCH_MAP, TIMED_SHAPE
 
     table = Table("Map", "Injected energy", "Mean shift", box=None, padding=(0, 0, 0, 2))
     for size, effect in measures.effects.items():
         table.add_row(f"{size}x{size}", f"{effect.energy:.3g}", f"{effect.mean_shift:+.2%}")
     mixes = "yes; its test images are ranked one at a time" if measures.batch_dependent else "no"
     console.print("", table, "")
+    if search:
+        low, high = measures.search_energies
+        console.print(
+            f"  Tuned over: {search}. That injects {low:.2g} to {high:.2g} on a "
+            f"{SEARCH_MAP}x{SEARCH_MAP} map; built-in methods aim at 0.03 to 1.",
+            soft_wrap=True,
+        )
     console.print(f"  Depends on other samples in the batch: {mixes}")
     console.print(f"  Keeps channels-last: {'yes' if measures.keeps_layout else 'no'}")
     console.print(

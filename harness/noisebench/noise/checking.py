@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -221,6 +222,18 @@ def _require_loss(loss: Tensor) -> None:
     loss.backward()
 
 
+def _runs_over_search_range(probe: Probe) -> None:
+    method, features = probe.method, activations(*USUAL)
+    _ = method.search_stages  # raises if they are malformed; only a model can say if they exist
+    changes = [{name: value} for name, values in method.search_options.items() for value in values]
+    for strength, change in product(method.search_strengths or (), [{}, *changes]):
+        noise = Probe(method, strength, probe.options | change).build(features)
+        finite = all(call(noise, features, seed).isfinite().all() for seed in SEEDS)
+        _require(
+            finite, f"NaN or infinity at strength {strength:g} with {change or 'its options'}."
+        )
+
+
 def _runs_from_snapshot(probe: Probe) -> None:
     method, features = probe.method, activations(*USUAL)
     with tempfile.TemporaryDirectory() as store:
@@ -305,6 +318,11 @@ RULES: list[tuple[str, Callable[[Probe], None], str]] = [
         "training_loss",
         _has_usable_training_loss,
         "Return a scalar made from `model(images)`. `labels` may be indices or probabilities.",
+    ),
+    (
+        "runs over its search range",
+        _runs_over_search_range,
+        "Set `search_strengths`, `search_stages` and `search_options` to values that it accepts.",
     ),
     (
         "runs from its snapshot",

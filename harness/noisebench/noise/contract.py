@@ -32,6 +32,11 @@ class Noise(nn.Module, Registrable):
 
     default_strength: ClassVar[float] = 0.1
     max_strength: ClassVar[float] = math.inf
+    # What `tune` searches: the lowest and highest strength (by default around `default_strength`),
+    # stages with the most promising first, and values of options.
+    search_strengths: ClassVar[tuple[float, float] | None] = None
+    search_stages: ClassVar[tuple[str, ...]] = ("early+mid+late", "late", "early+mid")
+    search_options: ClassVar[dict[str, tuple[object, ...]]] = {}
 
     def __init__(self, strength: float) -> None:
         super().__init__()

@@ -14,6 +14,7 @@ from noisebench.seeding import seed_everything
 
 SEEDS = range(16)  # a method may act on only some of its calls
 MAP_SIZES = (4, 7, 14, 28, 56)
+SEARCH_MAP = 7
 TIMED_SHAPE = (32, 128, 14, 14)
 
 
@@ -60,6 +61,7 @@ class Effect:
 @dataclass(frozen=True)
 class Measures:
     effects: dict[int, Effect]  # by the side of the map
+    search_energies: list[float]  # at both ends of the searched strengths, on SEARCH_MAP
     batch_dependent: bool
     keeps_layout: bool
     seconds: float
@@ -74,6 +76,10 @@ def measure(probe: Probe) -> Measures:
         last = features.contiguous(memory_format=torch.channels_last)
         return Measures(
             effects={size: _effect(probe, size) for size in MAP_SIZES},
+            search_energies=[
+                _effect(Probe(probe.method, strength, probe.options), SEARCH_MAP).energy
+                for strength in probe.method.search_strengths or ()
+            ],
             batch_dependent=_is_batch_dependent(probe),
             keeps_layout=noise(last).is_contiguous(memory_format=torch.channels_last),
             seconds=seconds,

@@ -1,16 +1,21 @@
 """A registered method, as the harness handles it: its options, its source and its instances."""
 
+import json
 from collections.abc import Mapping
+from typing import Annotated, Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, PositiveFloat
 
 from noisebench import versions
-from noisebench.errors import UserError
+from noisebench.errors import UserError, suggest
 from noisebench.noise import methods as built_in
 from noisebench.noise.contract import Noise
-from noisebench.noise.options import REQUIRED, STRENGTH, declared_options, parse_options
+from noisebench.noise.options import REQUIRED, STRENGTH, Option, declared_options, parse_options
 from noisebench.sources.plugins import Plugin
 from noisebench.sources.source import NAMESPACE
+from noisebench.suite.schema import NonEmpty, Several, Stage
+
+Values = Annotated[tuple[object, ...], NonEmpty]
 
 
 class Method(Plugin[Noise]):
@@ -24,6 +29,56 @@ class Method(Plugin[Noise]):
     def default_strength(self) -> float:
         return self.noise.default_strength
 
+    @property
+    def search_strengths(self) -> tuple[float, float] | None:
+        """Return the range that `tune` searches on a log scale, or None if the method has none."""
+        default, most = self.default_strength, self.noise.max_strength
+        if self.noise.search_strengths is None:
+            # The limit itself is often degenerate, as when a rate of 1 drops everything.
+            return (default / 2, max(default, min(5 * default, most / 2))) if default else None
+        with self.explained():
+            low, high = self._declared("search_strengths", tuple[PositiveFloat, PositiveFloat])
+            if not low <= high <= most:
+                raise UserError(
+                    f"search_strengths: write (low, high) with low <= high <= {most:g}, which is "
+                    f"max_strength, not ({low:g}, {high:g})."
+                )
+        return low, high
+
+    @property
+    def search_stages(self) -> tuple[str, ...]:
+        with self.explained():
+            return tuple(self._declared("search_stages", Annotated[Several[Stage], NonEmpty]))
+
+    @property
+    def search_options(self) -> dict[str, tuple[JsonValue, ...]]:
+        """Return the values that `tune` tries for each option, as a suite would write them."""
+        with self.explained():
+            declared = declared_options(self.noise)
+            searched = self._declared("search_options", dict[str, Values])
+            for name in searched.keys() - declared.keys():
+                raise UserError(
+                    f"search_options: unknown option '{name}'. {suggest(name, declared)}"
+                )
+            return {
+                name: tuple(declared[name].to_json(declared[name].parse(each)) for each in given)
+                for name, given in searched.items()
+            }
+
+    def _declared(self, name: str, annotation: object) -> Any:
+        return Option(name, annotation, REQUIRED).parse(getattr(self.noise, name))
+
+    def describe_search(self) -> str:
+        """Return what `tune` searches, or nothing for a method without strengths."""
+        try:
+            if not (strengths := self.search_strengths):
+                return ""
+            options = (f"{name} in {json.dumps(v)}" for name, v in self.search_options.items())
+            where = f"{strengths[0]:g} to {strengths[1]:g} at {', '.join(self.search_stages)}"
+            return "; ".join([where, *options])
+        except UserError as error:
+            return f"unreadable: {error}"
+
     def _built_in_version(self) -> int:
         return versions.METHODS[self.name]
 
@@ -32,10 +87,7 @@ class Method(Plugin[Noise]):
         with self.explained():
             declared = declared_options(self.noise)
             parsed = parse_options(self.noise, given)
-            return {
-                name: None if value is None else declared[name].to_json(value)
-                for name, value in parsed.items()
-            }
+            return {name: declared[name].to_json(value) for name, value in parsed.items()}
 
     def changed_options(self, resolved: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
         """Return the resolved options that differ from their defaults."""

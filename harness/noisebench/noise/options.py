@@ -30,6 +30,8 @@ class Option:
         return f"{self.name}={json.dumps(self.default, default=str)}"
 
     def parse(self, given: object) -> Any:
+        if given is None and self.default is None:  # `limit: float = None` is loose, but plain
+            return None
         try:
             value = _adapter(self.annotation).validate_python(given)
         except ValidationError as error:
@@ -47,6 +49,8 @@ class Option:
         return value
 
     def to_json(self, value: object) -> JsonValue:
+        if value is None:
+            return None
         return _adapter(self.annotation).dump_python(value, mode="json")
 
 
@@ -89,6 +93,5 @@ def parse_options(noise: type[Noise], given: Mapping[str, object]) -> dict[str, 
         value = given.get(name, option.default)
         if value is REQUIRED:
             raise UserError(f"the option '{name}' has no default. Give it under `options`.")
-        # `limit: float = None` is loosely typed, but its meaning is plain.
-        parsed[name] = None if value is None and option.default is None else option.parse(value)
+        parsed[name] = option.parse(value)
     return parsed

@@ -19,6 +19,11 @@ class {class_name}(Noise):
 
     default_strength = 0.1
 
+    # What `tune` searches. `noisebench check` shows the energy that this range injects.
+    search_strengths = (0.3, 1.7)
+    search_stages = ("early+mid+late", "late", "early+mid")  # the most promising first
+    # search_options = {{"per_channel": (True, False)}}
+
     # Each keyword is an option, which a suite sets with `options: {{per_channel: false}}`.
     def __init__(self, strength: float, *, per_channel: bool = True) -> None:
         super().__init__(strength)

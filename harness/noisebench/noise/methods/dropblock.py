@@ -13,6 +13,8 @@ class DropBlock(Noise):
     """Zero square blocks that cover about `strength` of the map, and scale up the rest."""
 
     max_strength = 1.0
+    search_strengths = (0.03, 0.7)
+    search_stages = ("early+mid", "mid+late", "late")
 
     def __init__(
         self,

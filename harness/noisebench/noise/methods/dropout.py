@@ -12,6 +12,7 @@ class Dropout(Noise):
     """Zero each element with probability `strength`, and scale up the rest."""
 
     max_strength = 1.0
+    search_strengths = (0.03, 0.5)
 
     def __init__(self, strength: float, *, per_channel: bool = True) -> None:
         super().__init__(strength)

@@ -15,6 +15,8 @@ Scale = Literal["matched", "absolute"]
 class GaussianIID(Noise):
     """Add independent Gaussian noise, by default with the energy of `gch` at the same strength."""
 
+    search_strengths = (0.3, 1.5)
+
     def __init__(
         self, strength: float, *, scale: Scale = "matched", per_channel: bool = True
     ) -> None:

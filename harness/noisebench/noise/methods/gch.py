@@ -24,6 +24,8 @@ from noisebench.noise.operators import multiply
 class GaussianChaos(Noise):
     """Multiply by a positive, mean-one, spatially correlated gate; the strength is its gamma."""
 
+    search_strengths = (0.3, 1.5)
+
     def __init__(
         self,
         strength: float,

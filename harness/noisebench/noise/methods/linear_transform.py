@@ -11,6 +11,8 @@ class LinearTransform(Noise):
 
     default_strength = 0.3
     max_strength = 1.0
+    search_strengths = (0.15, 0.5)  # above 0.5 a sample is mostly its neighbour
+    search_stages = ("last_block", "late", "early+mid+late")
 
     def __init__(self, strength: float, *, detach: bool = False) -> None:
         super().__init__(strength)

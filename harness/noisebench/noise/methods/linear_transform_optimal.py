@@ -11,6 +11,8 @@ class OptimalLinearTransform(Noise):
 
     default_strength = 1.0
     max_strength = 1.0
+    search_strengths = (0.2, 1.0)
+    search_stages = ("last_block", "late", "early+mid+late")
 
     def perturb(self, features: Tensor) -> Tensor:
         # (x + sum) / (k + 1) lies k / (k + 1) of the way from x to the mean.

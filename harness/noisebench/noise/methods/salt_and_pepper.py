@@ -11,6 +11,7 @@ class SaltAndPepper(Noise):
     """Replace a share `strength` of the elements by their sample's maximum or minimum."""
 
     max_strength = 1.0
+    search_strengths = (0.003, 0.1)
 
     def perturb(self, features: Tensor) -> Tensor:
         highest = features.detach().amax((1, 2, 3), keepdim=True)
