@@ -13,6 +13,7 @@ DEFAULTS: dict[str, Any] = {
     "devices": None,
     "threads": None,
     "runs_per_gpu": 4,
+    "tensorboard": False,
 }
 
 
@@ -27,6 +28,8 @@ def read_settings(config: dict[str, Any]) -> dict[str, Any]:
             fail(f"--config {key}={value}: give a whole number, 1 or more.")
     if settings["device"] not in ("auto", "cpu", "cuda"):
         fail(f"--config device={settings['device']}: choose auto, cpu or cuda.")
+    if settings["tensorboard"] not in (True, False, "true", "false"):
+        fail(f"--config tensorboard={settings['tensorboard']}: choose true or false.")
     if set("{}") & set(out := str(settings["out"])):
         fail(f"{out}: Snakemake reads braces as wildcards. Choose another results folder.")
     methods = settings["methods"]

@@ -108,7 +108,7 @@ class Invocation:
             data_jobs = "always"
         else:
             data_jobs = "to download"
-        given = ("suite", "methods", "devices", "runs_per_gpu")
+        given = ("suite", "methods", "devices", "runs_per_gpu", "tensorboard")
         return {key: self.settings[key] for key in given} | {
             "results": str(self.results),
             "device": device,

@@ -27,6 +27,9 @@ def run(
         int | None, typer.Option(min=1, help="Small runs that share a GPU; by default, 4.")
     ] = None,
     profile: ProfileOption = Profile.default,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Write training curves to OUT/tensorboard.")
+    ] = False,
     debug: Annotated[
         str | None,
         typer.Option(
@@ -49,12 +52,20 @@ def run(
     if debug is not None:
         if snakemake_args or profile != Profile.default or (devices or 1) > 1:
             raise UserError("`--debug` runs in this one process, without Snakemake.")
+        if tensorboard:
+            raise UserError("`--debug` stores nothing. Leave out `--tensorboard`.")
         supervise()
         from noisebench.pipeline import debugging
 
         debugging.debug(make_request(suite, out, method, device, 1, profile), debug, threads)
         return
-    given = {"suite": suite, "out": str(out), "methods": method, "device": device}
+    given: dict[str, object] = {
+        "suite": suite,
+        "out": str(out),
+        "methods": method,
+        "device": device,
+    }
+    given |= {"tensorboard": tensorboard}
     counts = {"devices": devices, "threads": threads, "runs_per_gpu": runs_per_gpu}
     config = {key: value for key, value in (given | counts).items() if value}
     launch(config, profile, snakemake_args)

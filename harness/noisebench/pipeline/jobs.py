@@ -127,6 +127,9 @@ def _has_same_weights(
 def _discard_evaluations(folder: RunFolder) -> None:
     """Remove all that other weights gave. The predictions go last, so a kill leaves a trace."""
     folder.record_file.unlink(missing_ok=True)
+    for predictions in folder.path.glob("predictions/*/"):
+        with lock(folder.path / predictions.name):  # another workflow may still be scoring
+            pass
     for file in [*folder.path.glob("*.safetensors"), *folder.path.glob("evaluations/*")]:
         file.unlink()
     if not (folder.path / "predictions").exists() and not (folder.path / "evaluations").exists():

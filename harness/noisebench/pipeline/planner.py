@@ -3,6 +3,7 @@ so data is walked and plugins are read only once."""
 
 import time
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 from noisebench.data import fetch as downloads
@@ -47,6 +48,8 @@ class Planner:
 
     def start(self, threads: str = "1") -> None:
         """Write the first plan."""
+        if self.request.tensorboard and not find_spec("tensorboard"):
+            raise UserError("`--tensorboard` needs it installed. Run `pip install tensorboard`.")
         when = self.request.data_jobs
         if when == "always" or (when == "to download" and any(self._missing())):
             for file in self.suites:

@@ -5,6 +5,7 @@ PyTorch is imported late, so that a job that becomes torchrun does not load it t
 
 import os
 import platform
+import re
 import shutil
 from contextlib import nullcontext
 from datetime import datetime
@@ -63,7 +64,10 @@ def train(invocation: Invocation, file: JobFile, devices: "Devices") -> Path:
         weights = [*folder.path.glob("*.safetensors")] if record.status == "ok" else []
         for path in weights or [folder.record_file]:
             path.unlink()
-    jobs.train(file.training, folder.results, devices)
+    name = re.sub(r"[^\w .,+=()-]", "_", file.job.title)[:50].lstrip(".")
+    events = folder.results / "tensorboard" / f"{name} {folder.run_id}"
+    wants_events = invocation.request.tensorboard
+    jobs.train(file.training, folder.results, devices, events if wants_events else None)
     return folder.record_file
 
 

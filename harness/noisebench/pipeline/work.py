@@ -26,6 +26,7 @@ class Request(Spec):
     # This machine's, by their names in CUDA_VISIBLE_DEVICES. None on a cluster, which assigns them.
     gpus: dict[str, str] = {}
     runs_per_gpu: int = 1  # small ones
+    tensorboard: bool = False
     benchmarks: tuple[str, ...] = ()  # of the suite's, where not all are wanted
     forced: tuple[str, ...] = ()  # rules and outputs to repeat, though they are finished
     # When fetching and preparing are jobs. Otherwise they come before the first plan.
