@@ -16,8 +16,8 @@ LAYERS = [
     {"noise", "corruptions"},
     {"reporting"},
     {"results"},
-    {"comparison"},
     {"suite", "sources"},
+    {"comparison"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 TORCH = {"torch", "torchvision", "timm"}

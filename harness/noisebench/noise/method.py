@@ -1,6 +1,7 @@
 """A registered method, as the harness handles it: its options, its source and its instances."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from noisebench.noise.options import REQUIRED, STRENGTH, Option, declared_option
 from noisebench.sources.plugins import Plugin
 from noisebench.sources.source import NAMESPACE
 from noisebench.suite.schema import NonEmpty, Several, Stage
+from noisebench.suite.specs import SearchRange
 
 Values = Annotated[tuple[object, ...], NonEmpty]
 
@@ -64,6 +66,16 @@ class Method(Plugin[Noise]):
                 name: tuple(declared[name].to_json(declared[name].parse(each)) for each in given)
                 for name, given in searched.items()
             }
+
+    @property
+    def search_range(self) -> SearchRange:
+        most = self.noise.max_strength
+        return SearchRange(
+            strengths=self.search_strengths or (self.default_strength,) * 2,
+            stages=self.search_stages,
+            options=self.search_options,
+            limit=most if math.isfinite(most) else None,
+        )
 
     def _declared(self, name: str, annotation: object) -> Any:
         return Option(name, annotation, REQUIRED).parse(getattr(self.noise, name))

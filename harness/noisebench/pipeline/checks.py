@@ -10,7 +10,7 @@ from torch import nn
 from noisebench import versions
 from noisebench.data.augment import rand_augment
 from noisebench.data.pack import Pack
-from noisebench.errors import UserError
+from noisebench.errors import UserError, suggest
 from noisebench.files import write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
@@ -20,12 +20,13 @@ from noisebench.models.published import published_config
 from noisebench.models.sites import find_sites
 from noisebench.noise import Method, find_method
 from noisebench.pipeline.model_choice import ModelChoice
+from noisebench.results.metrics import METRICS
 from noisebench.seeding import seed_everything
 from noisebench.suite.expand import Expansion
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import MethodEntry, Suite
-from noisebench.suite.settings import list_settings
-from noisebench.suite.specs import PLAIN_ALGORITHM, NoiseSpec, RunSpec
+from noisebench.suite.settings import list_settings, settings_of
+from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, NoiseSpec, RunSpec, SearchRange
 from noisebench.suite.tasks import TaskData
 from noisebench.training.algorithms import AlgorithmPlugin, find_algorithm
 from noisebench.training.algorithms.base import Problem
@@ -44,6 +45,8 @@ def find_plugins(suite: Suite) -> Plugins:
     algorithms = {name: find_algorithm(name) for name in suite.algorithms}
     for name, algorithm in algorithms.items():
         algorithm.resolve_options(suite.algorithms[name].options)
+    for name in suite.margin.keys() - METRICS.keys():
+        raise UserError(f"margin: unknown metric '{name}'. {suggest(name, METRICS)}")
     adapting = [name for name in algorithms if name != PLAIN_ALGORITHM]
     for setting in list_settings(suite, methods):
         entry, noise = setting.entry, setting.noise
@@ -80,6 +83,27 @@ class ModelChecks:
         for setting in expansion.settings:
             if setting.noise:
                 self.check_noise(setting.noise, setting.entry)
+
+    def search_ranges(self, suite: Suite) -> dict[str, SearchRange]:
+        """Return each method's range, without the stages that this model lacks or would ignore."""
+        ranges = {name: method.search_range for name, method in self.plugins.methods.items()}
+        for entry in suite.entries:
+            if entry.name == BASELINE or "stages" in entry.model_fields_set:
+                continue
+            declared, refusals = ranges[entry.name], {}
+            every = entry.model_copy(
+                update={"stages": declared.stages, "strengths": declared.strengths[1:]}
+            )
+            for setting in settings_of(every, self.plugins.methods[entry.name], suite):
+                assert setting.noise
+                try:
+                    self.check_noise(setting.noise, entry)
+                except UserError as error:
+                    refusals[setting.noise.stage] = error
+            if not (stages := tuple(each for each in declared.stages if each not in refusals)):
+                raise UserError(f"{refusals[declared.stages[0]]} Or give the entry `stages`.")
+            ranges[entry.name] = declared.model_copy(update={"stages": stages})
+        return ranges
 
     def check_noise(self, spec: NoiseSpec, entry: MethodEntry) -> None:
         def check() -> bool:

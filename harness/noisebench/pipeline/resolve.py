@@ -13,11 +13,12 @@ from noisebench.pipeline.inputs import inputs_at_hand, prepare_inputs
 from noisebench.pipeline.model_choice import ModelChoice, check_model, choose_model, refuse_guesses
 from noisebench.pipeline.work import Request
 from noisebench.results.aggregate import benchmark_folder
+from noisebench.results.rounds import evidence_in
 from noisebench.sources.snapshots import write_snapshot
 from noisebench.suite.cards import Cards, Inputs
 from noisebench.suite.expand import Expansion, PlannedTrial, expand
 from noisebench.suite.loading import SuiteFile, shipped_suites
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.specs import Benchmark, SearchRange
 from noisebench.suite.stand_ins import stand_in_dataset, with_stand_ins
 from noisebench.training.devices import choose_precision
 
@@ -28,12 +29,12 @@ class Resolved:
     planned: list[PlannedTrial]
     starting_weights: Path | None
     cards: Cards
-    is_final: bool = True  # False where more may follow once these trials have ended
+    most_trials: int  # of all rounds
 
     @property
-    def most_trials(self) -> int:
-        """An upper bound on the trials of all rounds."""
-        return len(self.planned)
+    def is_final(self) -> bool:
+        """False where more may follow once these trials have ended."""
+        return not self.benchmark.growing
 
 
 def resolve(
@@ -48,8 +49,9 @@ def resolve(
         cards, weights = earlier.cards, earlier.starting_weights
     else:
         cards, weights = read_cards(file, request, snapshots)
-    expansion = expand(file.name, file.suite, cards)
-    return Resolved(expansion.benchmark, expansion.planned, weights, cards)
+    with file.blamed():
+        expansion = expand(file.name, file.suite, cards, evidence_in(request.results))
+    return Resolved(expansion.benchmark, expansion.planned, weights, cards, expansion.most_trials)
 
 
 def read_cards(
@@ -66,8 +68,10 @@ def read_cards(
         for each in (model, *plugins.methods.values(), *plugins.algorithms.values()):
             if each.code:
                 write_snapshot(store, each.code)
-        cards = _cards(request, inputs, model, plugins)
-        ModelChecks(model, plugins, store).check_expansion(expand(file.name, suite, cards))
+        checks = ModelChecks(model, plugins, store)
+        ranges = checks.search_ranges(suite) if suite.tune else {}
+        cards = _cards(request, inputs, model, plugins, ranges)
+        checks.check_expansion(expand(file.name, suite, cards))
     return cards, model.weights_file
 
 
@@ -85,13 +89,20 @@ def outline(file: SuiteFile, request: Request, prepares: bool = True) -> Expansi
         inputs = inputs or Inputs(stand_in_dataset(manifest, suite))
         inputs = with_stand_ins(inputs, suite, file.released_manifest() is not None)
         model = choose_model(file, inputs.dataset, suite.model if suite.pretrained else None)
-        return expand(file.name, suite, _cards(request, inputs, model, plugins))
+        ranges = {name: each.search_range for name, each in plugins.methods.items() if suite.tune}
+        return expand(file.name, suite, _cards(request, inputs, model, plugins, ranges))
 
 
-def _cards(request: Request, inputs: Inputs, model: ModelChoice, plugins: Plugins) -> Cards:
+def _cards(
+    request: Request,
+    inputs: Inputs,
+    model: ModelChoice,
+    plugins: Plugins,
+    ranges: dict[str, SearchRange],
+) -> Cards:
     precision = partial(choose_precision, kind=request.device)
     seen = model.has_seen_training_data
-    return Cards(inputs, model.spec, seen, *plugins, precision, request.devices)
+    return Cards(inputs, model.spec, seen, *plugins, precision, request.devices, ranges)
 
 
 def _claim_name(file: SuiteFile, results: Path, writes: bool) -> None:

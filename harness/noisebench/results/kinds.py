@@ -7,7 +7,7 @@ from typing import Any, get_args
 import pyarrow as pa
 
 from noisebench.results.metrics import Predictions, bin_scores, class_scores, metric_scores
-from noisebench.suite.specs import Batching, Checkpoint, Condition
+from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,12 @@ SERIES = [origin for origin, kind in KINDS.items() if kind.is_series]
 
 def kind_of(condition: Condition) -> Kind:
     return KINDS[condition.origin]
+
+
+def ways_of(benchmark: Benchmark, condition: Condition) -> list[tuple[Checkpoint, Batching]]:
+    """A tuning run is scored only as it would be ranked."""
+    ranked = benchmark.ranked_checkpoint
+    return [(ranked, "alone")] if benchmark.is_search else kind_of(condition).ways(ranked)
 
 
 def is_essential(condition: Condition) -> bool:

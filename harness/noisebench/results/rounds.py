@@ -4,15 +4,54 @@
 the leaderboard is answered for by itself, and is left out while it waits for runs.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
 import pyarrow as pa
 
 from noisebench.comparison.looks import next_look
+from noisebench.results.aggregate import METRICS_SCHEMA, collect, setting_id, trials_by_id
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.summaries import TEST
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.specs import Benchmark, RowName, Trial
 
-RowName = tuple[str, str]  # the algorithm and the label
+
+@dataclass(frozen=True)
+class StoredEvidence:
+    """Answers `expand` from stored rows."""
+
+    rows_of: Callable[[Benchmark], pa.Table]
+    # A submission's trials have the ids of the machine that made them.
+    as_stored: Callable[[Benchmark], Benchmark] = lambda benchmark: benchmark
+
+    def winners(self, benchmark: Benchmark) -> dict[RowName, Trial]:
+        stored = self.as_stored(benchmark)
+        candidates = stored.search_benchmark() if stored.search else stored
+        planned = benchmark.search or benchmark.trials
+        trials = dict(zip(map(setting_id, candidates.trials), planned, strict=True))
+        return {
+            row: trials[each]
+            for row, each in pick_winners(stored, self.rows_of(candidates)).items()
+        }
+
+    def seeds_wanted(self, benchmark: Benchmark) -> dict[RowName, int]:
+        stored = self.as_stored(benchmark)
+        return seeds_wanted(stored, self.rows_of(stored))
+
+
+def evidence_in(results: Path) -> StoredEvidence:
+    """Return what the runs of a results folder say now. Each trial is read once."""
+    tables, read = [METRICS_SCHEMA.empty_table()], set[str]()
+
+    def rows_of(benchmark: Benchmark) -> pa.Table:
+        if new := {key: t for key, t in trials_by_id(benchmark).items() if key not in read}:
+            tables.append(collect(results, benchmark, new)[0]["metrics"])
+            read.update(new)
+        return pa.concat_tables(tables)
+
+    return StoredEvidence(rows_of)
 
 
 def pick_winners(benchmark: Benchmark, metrics: pa.Table) -> dict[RowName, str]:

@@ -60,8 +60,11 @@ def accept(verified: Verified, folder: Path, retrained_seed: int | None = None) 
 def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -> None:
     name, description = verified.file.name, verified.file.suite.description
     benchmark = verified.benchmark.model_copy(update={"name": name, "description": description})
-    metrics = verified.stores["metrics"]
-    metrics = metrics.set_column(0, "benchmark", pa.repeat(name, len(metrics)))
+    renamed = {
+        store: table.set_column(0, "benchmark", pa.repeat(name, len(table)))
+        for store, table in verified.stores.items()
+        if "benchmark" in table.column_names
+    }
     write_record(folder / BENCHMARK_FILE, benchmark)
     write_sources(folder, verified.sources)
     if verified.previews is not None:
@@ -76,9 +79,7 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
             detail=detail,
         )
         write_record(folder / ENTRY_FILE, record)
-        stores = compact(
-            verified.stores | {"metrics": metrics}, detail, benchmark.ranked_checkpoint
-        )
+        stores = compact(verified.stores | renamed, detail, benchmark.ranked_checkpoint)
         for store, table in stores.items():
             write_table(store_file(folder, store), table, ZSTD_LEVEL)
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -17,13 +17,14 @@ from noisebench.locations import snapshots_folder
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
     ROW_KEY,
+    SEARCH_STORE,
     benchmark_folder,
     collect,
     read_benchmark,
     store_file,
     trials_by_id,
 )
-from noisebench.results.kinds import kind_of
+from noisebench.results.kinds import ways_of
 from noisebench.results.naming import name_trial
 from noisebench.results.previews import PREVIEWS_FILE
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
@@ -73,7 +74,7 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
                 "that holds it with --results."
             )
         benchmarks.append(read_benchmark(folder))
-    known = {t.method for each in benchmarks for t in each.trials if t.label != BASELINE}
+    known = {t.method for each in benchmarks for t in each.all_trials if t.label != BASELINE}
     for method in methods:
         if method not in known:
             raise UserError(
@@ -88,13 +89,36 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
 def _part_of(benchmark: Benchmark, methods: Sequence[str]) -> tuple[Benchmark, tuple[str, ...]]:
     if not methods:
         return benchmark, ()
-    trials = tuple(t for t in benchmark.trials if t.label == BASELINE or t.method in methods)
-    cards = {trial.method: benchmark.methods[trial.method] for trial in trials}
-    about = tuple(sorted({trial.method for trial in trials if trial.label != BASELINE}))
-    return benchmark.model_copy(update={"trials": trials, "methods": cards}), about
+    own = [t for t in benchmark.all_trials if t.label != BASELINE and t.method in methods]
+    labels = {BASELINE, *(trial.label for trial in own)}
+    # The baseline may have gone on to further seeds for the sake of other rows.
+    seeds = {(trial.algorithm, trial.seed) for trial in own}
+    part = {
+        "trials": tuple(
+            t for t in benchmark.trials if t.label in labels and (t.algorithm, t.seed) in seeds
+        ),
+        "search": tuple(trial for trial in benchmark.search if trial.label in labels),
+        "choices": tuple(choice for choice in benchmark.choices if choice.label in labels),
+        "growing": tuple(label for label in benchmark.growing if label in labels - {BASELINE}),
+        "entries": tuple(entry for entry in benchmark.entries if entry["name"] in methods),
+        "methods": {n: card for n, card in benchmark.methods.items() if n in (BASELINE, *methods)},
+    }
+    return benchmark.model_copy(update=part), tuple(sorted({trial.method for trial in own}))
 
 
 def _finished(results: Path, benchmark: Benchmark, methods: tuple[str, ...]) -> Submission:
+    stores = _finished_stores(results, benchmark)
+    if benchmark.search:
+        stores[SEARCH_STORE] = _finished_stores(results, benchmark.search_benchmark())["metrics"]
+    if benchmark.growing:
+        raise UserError(
+            f"{benchmark_folder(results, benchmark.name)}: it was stopped between two rounds of "
+            "runs. Run the suite again first."
+        )
+    return Submission(results, benchmark, methods, stores)
+
+
+def _finished_stores(results: Path, benchmark: Benchmark) -> dict[str, pa.Table]:
     stores, problems = collect(results, benchmark, trials_by_id(benchmark))
     if pending := [problem for problem in problems if problem.status == "pending"]:
         first = as_line(f"{name_trial(pending[0].trial)}: {pending[0].cause}")
@@ -105,7 +129,7 @@ def _finished(results: Path, benchmark: Benchmark, methods: tuple[str, ...]) -> 
     metrics = stores["metrics"]
     causes = pa.array(map(_without_folders, metrics["cause"].to_pylist()), pa.string())
     stores["metrics"] = metrics.set_column(metrics.column_names.index("cause"), "cause", causes)
-    return Submission(results, benchmark, methods, stores)
+    return stores
 
 
 def write_bundle(submission: Submission, credit: Credit, path: Path) -> None:
@@ -138,7 +162,7 @@ def _stage(submission: Submission, staged: Path) -> None:
         write_table(staged / PREVIEWS_FILE, previews.filter(pa.array(wanted, pa.bool_())))
     snapshots = snapshots_folder(results)
     write_sources(staged, [read_snapshot(snapshots, each) for each in source_ids(benchmark)])
-    for trial in benchmark.trials:
+    for trial in benchmark.all_trials:
         own, copy = RunFolder(results, trial.run_id), RunFolder(staged, trial.run_id)
         run, evaluation = own.record(), own.evaluation(trial.eval_id)
         assert run
@@ -148,15 +172,23 @@ def _stage(submission: Submission, staged: Path) -> None:
 
 
 def _predictions(submission: Submission) -> Iterator[Path]:
-    benchmark, metrics = submission.benchmark, submission.stores["metrics"]
+    benchmark, stores = submission.benchmark, submission.stores
+    yield from _predictions_of(submission.results, benchmark, stores["metrics"])
+    if benchmark.search:
+        yield from _predictions_of(
+            submission.results, benchmark.search_benchmark(), stores[SEARCH_STORE]
+        )
+
+
+def _predictions_of(results: Path, benchmark: Benchmark, metrics: pa.Table) -> Iterator[Path]:
     scored = metrics.filter(pc.field("status") == "ok").select(ROW_KEY[:5]).to_pylist()
     wanted = {tuple(row.values()) for row in scored}
     for trial_id, trial in trials_by_id(benchmark).items():
-        folder = RunFolder(submission.results, trial.run_id)
+        folder = RunFolder(results, trial.run_id)
         for condition in benchmark.conditions_of(trial):
             if (trial_id, *(getattr(condition, name) for name in ROW_KEY[1:5])) not in wanted:
                 continue
-            for way in kind_of(condition).ways(benchmark.ranked_checkpoint):
+            for way in ways_of(benchmark, condition):
                 if (file := folder.predictions_file(trial.eval_id, condition.key, *way)).exists():
                     yield file
                 elif way[1] == "alone":

@@ -40,9 +40,10 @@ def compact(stores: Stores, detail: Detail, ranked: str) -> Stores:
         shifted = _pooled(metrics, reliability) if detail == "pooled" else reliability.slice(0, 0)
         reliability = pa.concat_tables([reliability.filter(~_IS_SERIES), shifted])
     tables = dict(zip(STORES, (metrics, reliability, classes), strict=True))
+    schemas = {store: COMPACT.get(store, COMPACT["metrics"]) for store in stores}
     return {
-        store: pa.table([_column(tables[store], field) for field in schema], schema)
-        for store, schema in COMPACT.items()
+        store: pa.table([_column((stores | tables)[store], field) for field in schema], schema)
+        for store, schema in schemas.items()
     }
 
 

@@ -4,12 +4,13 @@ or of an earlier version of a method, is made from what the submission says abou
 from dataclasses import dataclass, field
 
 from noisebench import versions
+from noisebench.errors import UserError
 from noisebench.noise import Method
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.run_records import Records
 from noisebench.suite.cards import AlgorithmInfo, MethodInfo
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Benchmark, Options
+from noisebench.suite.specs import Benchmark, Options, SearchRange
 from noisebench.training.algorithms import AlgorithmPlugin
 
 
@@ -59,7 +60,7 @@ def describe_methods(
 
 def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -> _Plugin:
     """Infer a method's defaults from its trials, which list only the options that differ."""
-    trials = [trial for trial in benchmark.trials if trial.method == name]
+    trials = [trial for trial in benchmark.all_trials if trial.method == name]
     entries = [entry for entry in suite.entries if entry.name == name]
     changed = [option for trial in trials for option in trial.options.items()]
     given = [option for entry in entries for option in entry.options.items()]
@@ -75,6 +76,25 @@ def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -
         defaults=dict(option for option in given if option not in changed),
         default_strength=min((trial.strength for trial in trials), key=listed.__contains__),
     )
+
+
+def describe_search_ranges(benchmark: Benchmark, findings: Findings) -> dict[str, SearchRange]:
+    """Return the ranges that were searched. A built-in method's must be its own."""
+    built_in = {method.name: method.search_range for method in Method.built_in()}
+    ranges: dict[str, SearchRange] = {}
+    for name, card in benchmark.methods.items():
+        if not (searched := card.searched):
+            raise UserError(f"it does not say over what range '{name}' was searched.")
+        ranges[name] = searched
+        if card.source == f"v{versions.METHODS.get(name)}":
+            own = built_in[name]
+            stages = tuple(stage for stage in own.stages if stage in searched.stages)
+            findings.compare(
+                "settings", name, searched, own.model_copy(update={"stages": stages}), "its class"
+            )
+            if dropped := [stage for stage in own.stages if stage not in stages]:
+                findings.notes.append(f"'{name}' was not searched at {', '.join(dropped)}.")
+    return ranges
 
 
 def describe_algorithms(

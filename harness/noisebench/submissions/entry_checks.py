@@ -10,14 +10,14 @@ from noisebench.errors import UserError
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
     METRICS_SCHEMA,
-    STORES,
+    SEARCH_STORE,
     describe_trial,
     trials_by_id,
 )
-from noisebench.results.kinds import SERIES, kind_of
+from noisebench.results.kinds import SERIES, ways_of
 from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, ReliabilityBins
 from noisebench.results.naming import name_place, name_trial
-from noisebench.submissions.compact import BIN_PRECISION, COMPACT, pools
+from noisebench.submissions.compact import BIN_PRECISION, pools
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.recomputation import Stores, name_row, row_key
@@ -28,9 +28,10 @@ from noisebench.submissions.snapshots import read_sources
 from noisebench.submissions.structure import (
     check_nothing_else,
     read_checked_benchmark,
+    read_entry_stores,
     read_previews,
 )
-from noisebench.submissions.untrusted import MB, Folder
+from noisebench.submissions.untrusted import Folder
 from noisebench.suite.specs import Benchmark
 
 ROUNDING = 1e-6  # metrics are float32
@@ -60,15 +61,12 @@ def verify_entry(folder: Path, suite: str | None = None) -> Findings:
         record, benchmark = files.record(ENTRY_FILE, EntryRecord), read_checked_benchmark(files)
         read_sources(files, benchmark, findings)
         read_previews(files, findings)
-        stores = {
-            store: files.table(f"{store}.arrow", schema, 50 * MB).cast(STORES[store])
-            for store, schema in COMPACT.items()
-        }
+        stores = read_entry_stores(files, benchmark)
         check_stores(benchmark, stores, record.detail, findings)
         file = find_suite_of(benchmark, suite)
         if file.name != benchmark.name:
             raise UserError(f"it is an entry of '{benchmark.name}', not of '{file.name}'.")
-        check_against_suite(benchmark, record.methods, file, None, Records(), findings)
+        check_against_suite(benchmark, record.methods, file, None, Records(stores=stores), findings)
         leaderboard, finished = folder.resolve().parent, record.provenance.finished
         check_against_entries(
             benchmark, file, record.data_checked, [leaderboard], findings, finished
@@ -81,6 +79,8 @@ def check_stores(benchmark: Benchmark, stores: Stores, detail: Detail, findings:
     trials = trials_by_id(benchmark)
     rows = stores["metrics"].to_pylist()
     _check_rows(benchmark, rows, findings)
+    if benchmark.search:
+        _check_rows(benchmark.search_benchmark(), stores[SEARCH_STORE].to_pylist(), findings)
     if findings.faults.keys() & {"figures", "conditions"}:
         return
     scored = {row_key(row): row for row in rows if row["status"] == "ok"}
@@ -111,7 +111,7 @@ def check_stores(benchmark: Benchmark, stores: Stores, detail: Detail, findings:
 
 def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> None:
     """Each trial has the rows that the benchmark asks for, and they say what it says."""
-    trials, ranked = trials_by_id(benchmark), benchmark.ranked_checkpoint
+    trials = trials_by_id(benchmark)
     by_trial: dict[str, list[Row]] = {trial_id: [] for trial_id in trials}
     for row in rows:
         if row["trial"] in trials:
@@ -127,12 +127,14 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
         failed = [row for row in own if row["status"] in ("failed", "diverged")]
         if any(row[each] is not None for row in failed for each in STORED_METRICS):
             findings.fault("figures", f"{name}: it {failed[0]['status']}, and yet has metrics.")
-        if failed == own and list(map(name_place, own)) == ["test"]:
+        if failed == own and list(map(name_place, own)) == [
+            "validation" if benchmark.is_search else "test"
+        ]:
             continue
         sizes = {
             (trial_id, each.split, each.corruption, each.severity, each.origin, *way): each.data.n
             for each in benchmark.conditions_of(trial)
-            for way in kind_of(each).ways(ranked)
+            for way in ways_of(benchmark, each)
         }
         # A further condition may fail by itself, and then has no other row.
         for row in failed:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from noisebench.errors import UserError
-from noisebench.results.aggregate import ROW_KEY, STORES, collect, trials_by_id
-from noisebench.results.kinds import kind_of
+from noisebench.results.aggregate import ROW_KEY, SEARCH_STORE, collect, trials_by_id
+from noisebench.results.kinds import ways_of
 from noisebench.results.naming import name_condition, name_place, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder
 from noisebench.results.scores import KEY, SCORES, score_predictions
@@ -29,7 +29,20 @@ Stores = dict[str, pa.Table]
 def recompute(
     files: Untrusted, benchmark: Benchmark, records: Records, findings: Findings
 ) -> Stores:
-    """The stores of the trials whose predictions are valid, made by the code that runs use."""
+    """Return the stores of the trials whose predictions are valid, and check those claimed."""
+    stores = _collect_valid(files, benchmark, records, findings)
+    for store, table in stores.items():
+        _check_claimed(files, benchmark, store, table, stores["metrics"], findings)
+    if benchmark.search:
+        search = benchmark.search_benchmark()
+        table = stores[SEARCH_STORE] = _collect_valid(files, search, records, findings)["metrics"]
+        _check_claimed(files, search, SEARCH_STORE, table, table, findings)
+    return stores
+
+
+def _collect_valid(
+    files: Untrusted, benchmark: Benchmark, records: Records, findings: Findings
+) -> Stores:
     with TemporaryDirectory() as scratch:
         valid = _score_into(Path(scratch), files, benchmark, records, findings)
         stores, problems = collect(Path(scratch), benchmark, valid)
@@ -73,7 +86,7 @@ def _scores(
         if condition.key in evaluation.failures:
             continue
         audited = evaluation.batch_dependent and condition.split == "test"
-        for way in kind_of(condition).ways(ranked):
+        for way in ways_of(benchmark, condition):
             name = in_bundle(trial).predictions_file(trial.eval_id, condition.key, *way).as_posix()
             where = f"{name_trial(trial)}, {name_condition(condition)}, {' '.join(way)}"
             fault: tuple[Cause, str] | None
@@ -96,28 +109,32 @@ def _scores(
             yield dict(zip(KEY, (condition.key, *way), strict=True)) | score_predictions(table)
 
 
-def check_claims(
-    files: Untrusted, benchmark: Benchmark, stores: Stores, findings: Findings
+def _check_claimed(
+    files: Untrusted,
+    benchmark: Benchmark,
+    store: str,
+    table: pa.Table,
+    metrics: pa.Table,
+    findings: Findings,
 ) -> None:
     trials = trials_by_id(benchmark)
     # A trial whose predictions are at fault has nothing to be compared with.
-    faulty = trials.keys() - set(stores["metrics"]["trial"].to_pylist())
-    for store, schema in STORES.items():
-        with findings.catching("format"):
-            claimed = files.table(f"{store}.arrow", schema, as_stored=True)
-            if lacking := [name for name in ROW_KEY if name not in claimed.column_names]:
-                raise UserError(f"{store}.arrow has no column `{lacking[0]}`.")
-            if claimed.equals(stores[store].select(claimed.column_names)):
-                continue
-            if len(claimed) > 10 * len(stores["metrics"]) + 100_000:
-                raise UserError(f"{store}.arrow has far more rows than there are predictions.")
-            found = {row_key(row): row for row in stores[store].to_pylist()}
-            for row in claimed.to_pylist():
-                if row["trial"] not in faulty:
-                    for complaint in _differences(row, found.pop(row_key(row), None)):
-                        findings.fault("figures", f"{name_row(trials, row)}: {complaint}")
-            for row in found.values():
-                findings.fault("figures", f"{name_row(trials, row)}: {store}.arrow leaves it out.")
+    faulty = trials.keys() - set(metrics["trial"].to_pylist())
+    with findings.catching("format"):
+        claimed = files.table(f"{store}.arrow", table.schema, as_stored=True)
+        if lacking := [name for name in ROW_KEY if name not in claimed.column_names]:
+            raise UserError(f"{store}.arrow has no column `{lacking[0]}`.")
+        if claimed.equals(table.select(claimed.column_names)):
+            return
+        if len(claimed) > 10 * len(metrics) + 100_000:
+            raise UserError(f"{store}.arrow has far more rows than there are predictions.")
+        found = {row_key(row): row for row in table.to_pylist()}
+        for row in claimed.to_pylist():
+            if row["trial"] not in faulty:
+                for complaint in _differences(row, found.pop(row_key(row), None)):
+                    findings.fault("figures", f"{name_row(trials, row)}: {complaint}")
+        for row in found.values():
+            findings.fault("figures", f"{name_row(trials, row)}: {store}.arrow leaves it out.")
 
 
 def row_key(row: dict[str, Any]) -> tuple[Any, ...]:

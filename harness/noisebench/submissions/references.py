@@ -10,7 +10,7 @@ from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_sui
 from noisebench.submissions.findings import Findings, as_line
 from noisebench.submissions.records import ENTRY_FILE, EntryRecord
 from noisebench.submissions.run_records import Records
-from noisebench.submissions.structure import read_checked_benchmark
+from noisebench.submissions.structure import read_checked_benchmark, read_entry_stores
 from noisebench.submissions.untrusted import Folder
 from noisebench.suite.loading import SuiteFile, find_suite, load_suites, shipped_suites
 from noisebench.suite.specs import Benchmark
@@ -96,6 +96,7 @@ def _entries_of(
                 files, own = Folder(folder), Findings()
                 if (benchmark := read_checked_benchmark(files)).name == file.name:
                     record = files.record(ENTRY_FILE, EntryRecord)
-                    check_against_suite(benchmark, record.methods, file, None, Records(), own)
+                    records = Records(stores=read_entry_stores(files, benchmark))
+                    check_against_suite(benchmark, record.methods, file, None, records, own)
                     if not own.faults:
                         yield folder.name, record, benchmark

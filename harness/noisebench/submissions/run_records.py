@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+
 from noisebench import versions
 from noisebench.results.naming import name_setting, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
@@ -23,6 +25,8 @@ class Records:
 
     runs: dict[str, RunRecord] = field(default_factory=dict)
     evaluations: dict[str, EvalRecord] = field(default_factory=dict)
+
+    stores: dict[str, pa.Table] = field(default_factory=dict)
 
     def noise_of(self, trial: Trial) -> NoiseSpec | None:
         run, evaluation = self.runs.get(trial.run_id), self.evaluations.get(trial.eval_id)
@@ -47,7 +51,7 @@ def read_records(files: Untrusted, benchmark: Benchmark, findings: Findings) -> 
             with findings.catching("format"):
                 into[key] = files.record(name, schema)
 
-    for trial in benchmark.trials:
+    for trial in benchmark.all_trials:
         read(trial, in_bundle(trial).record_file, RunRecord, records.runs)
         if (run := records.runs.get(trial.run_id)) and run.status == "ok":
             path = in_bundle(trial).evaluation_file(trial.eval_id)

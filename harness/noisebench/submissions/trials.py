@@ -2,17 +2,19 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from noisebench.errors import UserError
 from noisebench.results.naming import name_setting
 from noisebench.submissions.findings import Findings
 from noisebench.suite.cards import MethodInfo
+from noisebench.suite.documents import validate
 from noisebench.suite.expand import Expansion, PlannedTrial
 from noisebench.suite.schema import MethodEntry, Suite
-from noisebench.suite.settings import Setting, list_settings
+from noisebench.suite.settings import list_settings
 from noisebench.suite.specs import BASELINE, Benchmark, Trial
 
-_SETTING = {"method", "label", "options", "strength", "stage", "active", "test_samples"}
+_SETTING = {"method", "label", "options", "strength", "stage", "active", "test_samples", "tuned"}
 
 
 def submitted_suite(
@@ -25,13 +27,20 @@ def submitted_suite(
     """Return the suite with the entries that the submission must hold, and those that it adds."""
     labels = {trial.label for trial in benchmark.trials}
     new_labels = labels - {entry.row for entry in suite.entries}
-    added = [
-        *{_setting_key(t): _entry_of(t) for t in benchmark.trials if t.label in new_labels}.values()
-    ]
+    if suite.tune:
+        stated = (validate(MethodEntry, entry, "its entries") for entry in benchmark.entries)
+        added = [e.model_copy(update={"recipe": {}}) for e in stated if e.row in new_labels]
+    else:
+        new = {
+            _setting_key(trial): trial for trial in benchmark.trials if trial.label in new_labels
+        }
+        added = [_entry_of(trial) for trial in new.values()]
+    if unknown := {entry.name for entry in added} - methods.keys():
+        raise UserError(f"it does not describe the method '{min(unknown)}'.")
     kept = [e for e in suite.methods if not about or e.name in about or e.row in labels]
     submitted = suite.model_copy(update={"methods": kept + added})
-    settings = [each for each in list_settings(submitted, methods) if each.entry.row in new_labels]
-    _check_budget(list_settings(suite, methods), settings, findings)
+    tried = [entry for entry in _tries(submitted, methods) if entry.row in new_labels]
+    _check_budget(_tries(suite, methods), tried, findings)
     present = {trial.method for trial in benchmark.trials if trial.label != BASELINE}
     if about and present != set(about):
         findings.fault("settings", f"it is about {sorted(about)}, and holds {sorted(present)}.")
@@ -51,15 +60,22 @@ def _setting_key(trial: Trial) -> str:
     return repr(json.loads(fields, parse_int=float))
 
 
-def _check_budget(listed: list[Setting], added: list[Setting], findings: Findings) -> None:
+def _tries(suite: Suite, methods: Mapping[str, MethodInfo]) -> list[MethodEntry]:
+    """Return an entry for each setting, or under `tune` for each row, since all have one budget."""
+    if suite.tune:
+        return list({(e.row, e.name, e.active, e.test_samples): e for e in suite.entries}.values())
+    return [setting.entry for setting in list_settings(suite, methods)]
+
+
+def _check_budget(listed: list[MethodEntry], added: list[MethodEntry], findings: Findings) -> None:
     """A new row may not have more settings than the suite's largest, nor a method more under
     several labels."""
-    kinds = {(e.row, e.name, e.active, e.test_samples) for e in (each.entry for each in added)}
+    kinds = {(e.row, e.name, e.active, e.test_samples) for e in added}
     for label, count in Counter(kind[0] for kind in kinds).items():
         if count > 1:
             findings.fault("settings", f"the label '{label}' stands for different things.")
     for key in ("row", "name"):
-        allowed, new = (Counter(getattr(s.entry, key) for s in each) for each in (listed, added))
+        allowed, new = (Counter(getattr(e, key) for e in each) for each in (listed, added))
         for name, count in new.items():
             if (tried := count + allowed[name]) > (most := max(allowed.values())):
                 findings.fault(
@@ -73,10 +89,30 @@ def match_trials(
     benchmark: Benchmark, expansion: Expansion, findings: Findings
 ) -> list[tuple[Trial, PlannedTrial]]:
     """Pair each trial with its planned one. Ids are not compared: they depend on the machine."""
-    found, wanted = _by_setting(benchmark.trials), _by_setting(expansion.benchmark.trials)
+    planned, count = expansion.planned, len(expansion.benchmark.search)
+    tuning = _match(benchmark.search, planned[:count], "tuning run ", findings)
+    return tuning + _match(benchmark.trials, planned[count:], "", findings)
+
+
+def in_submitted_trials(planned: Benchmark, submitted: Benchmark) -> Benchmark:
+    """Return a planned benchmark with the submission's own ids, by which its rows are found."""
+    changes: dict[str, object] = {
+        "tasks": submitted.tasks,
+        "ranked_checkpoint": submitted.ranked_checkpoint,
+    }
+    for part in ("search", "trials"):
+        own = {(_key(trial), trial.seed): trial for trial in getattr(submitted, part)}
+        changes[part] = tuple(own.get((_key(t), t.seed), t) for t in getattr(planned, part))
+    return planned.model_copy(update=changes)
+
+
+def _match(
+    submitted: Sequence[Trial], planned: Sequence[PlannedTrial], kind: str, findings: Findings
+) -> list[tuple[Trial, PlannedTrial]]:
+    found, wanted = _by_setting(submitted), _by_setting(each.trial for each in planned)
     for key, trials in (wanted | found).items():
         first = trials[0]
-        name = name_setting(first)
+        name = kind + name_setting(first)
         if key not in found:
             findings.fault("settings", f"the suite's {name} is missing.")
         elif key not in wanted:
@@ -92,8 +128,8 @@ def match_trials(
             )
         elif any(trial.recipe_changes != wanted[key][0].recipe_changes for trial in trials):
             findings.fault("recipe", f"{name} has another recipe than the suite gives it.")
-    planned = {(_key(each.trial), each.trial.seed): each for each in expansion.planned}
-    return [(t, plan) for t in benchmark.trials if (plan := planned.get((_key(t), t.seed)))]
+    by_key = {(_key(each.trial), each.trial.seed): each for each in planned}
+    return [(t, plan) for t in submitted if (plan := by_key.get((_key(t), t.seed)))]
 
 
 def _key(trial: Trial) -> tuple[str | None, ...]:

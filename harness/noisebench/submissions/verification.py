@@ -13,7 +13,7 @@ from noisebench.errors import UserError
 from noisebench.sources.source import Source
 from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
 from noisebench.submissions.findings import Findings
-from noisebench.submissions.recomputation import Stores, check_claims, recompute
+from noisebench.submissions.recomputation import Stores, recompute
 from noisebench.submissions.records import (
     BUNDLE_FILE,
     BundleRecord,
@@ -86,11 +86,10 @@ def verify_bundle(
         file = find_suite_of(benchmark, suite)
         data = _comparable_data(benchmark, file, data_at_hand, findings)
         records = read_records(files, benchmark, findings)
+        stores = records.stores = recompute(files, benchmark, records, findings)
         check_against_suite(benchmark, record.methods, file, data, records, findings)
         check_against_entries(benchmark, file, data is not None, leaderboards, findings)
         sources = read_sources(files, benchmark, findings)
-        stores = recompute(files, benchmark, records, findings)
-        check_claims(files, benchmark, stores, findings)
         previews = read_previews(files, findings)
         check_nothing_else(files, findings)
         if findings.faults:

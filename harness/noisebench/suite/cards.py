@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from noisebench import versions
-from noisebench.suite.specs import Dataset, ModelSpec, Options, Split
+from noisebench.suite.specs import (
+    Benchmark,
+    Dataset,
+    ModelSpec,
+    Options,
+    RowName,
+    SearchRange,
+    Split,
+    Trial,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,15 @@ class AlgorithmInfo(Protocol):
     def resolve_options(self, given: Options) -> Options: ...
 
 
+class Evidence(Protocol):
+    """What finished runs decide. Both answers leave out the rows that wait for runs."""
+
+    def winners(self, benchmark: Benchmark) -> dict[RowName, Trial]:
+        """Return a trial of each row's best setting on validation data, in its search if any."""
+
+    def seeds_wanted(self, benchmark: Benchmark) -> dict[RowName, int]: ...
+
+
 @dataclass(frozen=True)
 class Cards:
     inputs: Inputs
@@ -44,6 +62,8 @@ class Cards:
     algorithms: Mapping[str, AlgorithmInfo]
     precision: Callable[[str], str]  # from the one that a recipe asks for to the machine's
     devices: int | None = None  # replaces the recipe's
+    search_ranges: Mapping[str, SearchRange] = field(default_factory=dict)  # under `tune`
+    comparisons: int = 0  # those of the whole suite, where a submission holds a part of it
     # Earlier ones are for bundles that were made with them.
     version: int = versions.SUITES
     corruptions_version: int = versions.CORRUPTIONS

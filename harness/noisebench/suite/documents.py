@@ -32,8 +32,13 @@ class Strict(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
             # A key with nothing after it, as when its lines are commented out, is a key left out.
             if value is not None:
-                read[key] = _as_meant(key, value, _value_types(cls, key))
+                read[key] = cls.read_value(key, value)
         return read
+
+    @classmethod
+    def read_value(cls, key: str, value: Any) -> Any:
+        """Return what YAML gave for `key` as its author meant it. Raises ValueError."""
+        return _as_meant(key, value, _value_types(cls, key))
 
 
 @cache

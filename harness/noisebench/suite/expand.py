@@ -1,18 +1,31 @@
 """From a suite to its runs. `run`, `plan` and `verify` all call `expand`, which reads no file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
 from noisebench import versions
+from noisebench.comparison import looks_for
 from noisebench.errors import UserError
-from noisebench.suite.cards import Cards
+from noisebench.suite.cards import Cards, Evidence
 from noisebench.suite.defaults import with_defaults
 from noisebench.suite.recipe import Recipe, merge_recipes
+from noisebench.suite.rounds import ByRow, Candidates, Search, SeedCounts, add_seeds
 from noisebench.suite.schema import AlgorithmEntry, Suite
+from noisebench.suite.search import Grid, recipe_grid
 from noisebench.suite.settings import Setting, check_size, list_settings
-from noisebench.suite.specs import Benchmark, EvalSpec, MethodCard, Options, RunSpec, Trial
+from noisebench.suite.specs import (
+    BASELINE,
+    MIN_VALIDATION_IMAGES,
+    Benchmark,
+    EvalSpec,
+    MethodCard,
+    Options,
+    RowName,
+    RunSpec,
+    Trial,
+)
 from noisebench.suite.tasks import TaskData, arrange_tasks, is_all_of_imagenet_c
 
 
@@ -24,59 +37,153 @@ class PlannedTrial:
     run: RunSpec
     evaluation: EvalSpec
     data: TaskData
+    setting: Setting
 
 
 @dataclass(frozen=True)
 class Expansion:
     benchmark: Benchmark
-    planned: list[PlannedTrial]
-    settings: Sequence[Setting]
+    planned: list[PlannedTrial]  # the tuning runs first
+    settings: Sequence[Setting]  # under `tune`, all that may be tried, without their recipes
+    most_trials: int  # more than are planned, while results may still call for others
 
 
-def expand(name: str, suite: Suite, cards: Cards) -> Expansion:
-    settings = list_settings(suite, cards.methods)
-    planner = _Planner(suite, cards)
-    tasks, dataset = planner.tasks, cards.inputs.dataset
-    check_size(len(settings) * len(suite.algorithms) * len(tasks) * len(suite.seed_list))
-    planned = [
-        trial
-        for data, algorithm, setting in product(tasks, suite.algorithms.values(), settings)
-        for trial in planner.plan(data, algorithm, setting, suite.seed_list)
-    ]
-    recipe = planner.recipe({})
-    benchmark = Benchmark(
-        version=cards.version,
-        name=name,
-        description=suite.description,
-        dataset=dataset,
-        model=cards.model,
-        recipe=recipe,
-        seeds=tuple(suite.seed_list),
-        ranked_checkpoint="last" if recipe.checkpoint == "last" else "best",
-        mce=is_all_of_imagenet_c(dataset, tasks[0].task.conditions),
-        methods={
-            name: MethodCard.model_validate(cards.methods[name], from_attributes=True)
-            for name in dict.fromkeys(each.entry.name for each in settings)
-        },
-        algorithms={
-            name: MethodCard.model_validate(each, from_attributes=True)
-            for name, each in cards.algorithms.items()
-            if isinstance(each.version, str)
-        },
-        tasks=tuple(data.task for data in tasks),
-        trials=tuple(each.trial for each in planned),
-    )
-    return Expansion(benchmark, planned, settings)
+def expand(name: str, suite: Suite, cards: Cards, evidence: Evidence | None = None) -> Expansion:
+    """Return all trials that are known to be needed. Without `evidence`, the first round's."""
+    planner = _Planner(name, suite, cards, evidence)
+    seeds, looks = suite.seed_list, planner.shell.looks
+    search = Search(planner.grids)
+    if suite.tune:
+        settings = [s for g in search.grids.values() for v in g.variants for s in v.settings]
+        sizes = {row: grid.size * len(suite.tune.seeds) for row, grid in search.grids.items()}
+        check_size((sum(sizes.values()) + len(sizes) * len(seeds)) * len(planner.tasks))
+        search.advance(lambda tried: planner.best(tried, planner.tuning_runs(tried), []))
+        candidates = search.winners
+    else:
+        settings, sizes, candidates = list_settings(suite, cards.methods), {}, {}
+        check_size(len(settings) * len(suite.algorithms) * len(planner.tasks) * len(seeds))
+        for algorithm, setting in product(suite.algorithms, settings):
+            candidates.setdefault((algorithm, setting.entry.row), []).append(setting)
+
+    counts = {row: [min(looks or [len(seeds)])] * len(each) for row, each in candidates.items()}
+
+    def look() -> tuple[ByRow, ByRow]:
+        reported = planner.plan_rows(candidates, counts, planner.tasks, seeds)
+        wanted = evidence.seeds_wanted(planner.benchmark([], reported)) if evidence else {}
+        return wanted, {} if suite.tune else planner.best(candidates, [], reported)
+
+    waiting = add_seeds(counts, look) if looks and candidates else set()
+    tuning = planner.tuning_runs(search.candidates)
+    reported = planner.plan_rows(candidates, counts, planner.tasks, seeds)
+
+    # While any row is undecided, its baseline may have to keep up with it.
+    growing = waiting | (search.grids.keys() - search.best.keys())
+    growing |= {(algorithm, BASELINE) for algorithm, _ in growing if looks}
+    to_come = {row: len(seeds) - max(counts.get(row, [0])) for row in growing}
+    most = sum(sizes.values()) + sum(map(sum, counts.values())) + sum(to_come.values())
+    labels = tuple(sorted({label for (_, label), count in to_come.items() if count}))
+    benchmark = planner.benchmark(tuning, reported)
+    benchmark = benchmark.model_copy(update={"choices": search.choices, "growing": labels})
+    return Expansion(benchmark, tuning + reported, settings, most * len(planner.tasks))
 
 
 @dataclass(frozen=True)
 class _Planner:
+    name: str
     suite: Suite
     cards: Cards
+    evidence: Evidence | None
 
     @cached_property
     def tasks(self) -> list[TaskData]:
         return arrange_tasks(self.suite, self.cards)
+
+    @cached_property
+    def validation_tasks(self) -> list[TaskData]:
+        """Scoring rule 1: a tuning run is given no test set."""
+        return [
+            replace(data, task=data.task.validation_only(), generated=[]) for data in self.tasks
+        ]
+
+    @cached_property
+    def grids(self) -> dict[RowName, Grid]:
+        suite, grids = self.suite, {}
+        if not suite.tune:
+            return {}
+        if not self.tasks[0].validation:
+            raise UserError(
+                f"`tune` needs at least {MIN_VALIDATION_IMAGES} validation images that the "
+                "starting weights have not seen. Add a `val` split, or remove `tune`."
+            )
+        for name, algorithm in suite.algorithms.items():
+            recipes = recipe_grid(suite.tune, self.recipe(algorithm.recipe))
+            for label in dict.fromkeys(entry.row for entry in suite.entries):
+                entries = [entry for entry in suite.entries if entry.row == label]
+                grids[name, label] = Grid(entries, recipes, suite, self.cards)
+        return grids
+
+    @cached_property
+    def shell(self) -> Benchmark:
+        """The benchmark without its trials."""
+        suite, cards, recipe = self.suite, self.cards, self.recipe({})
+        methods = {
+            name: MethodCard.model_validate(cards.methods[name], from_attributes=True).model_copy(
+                update={"searched": cards.search_ranges.get(name)}
+            )
+            for name in dict.fromkeys(entry.name for entry in suite.entries)
+        }
+        rows = len({entry.row for entry in suite.entries}) - 1
+        return Benchmark(
+            version=cards.version,
+            name=self.name,
+            description=suite.description,
+            dataset=cards.inputs.dataset,
+            model=cards.model,
+            recipe=recipe,
+            seeds=tuple(suite.seed_list),
+            ranked_checkpoint="last" if recipe.checkpoint == "last" else "best",
+            mce=is_all_of_imagenet_c(cards.inputs.dataset, self.tasks[0].task.conditions),
+            methods=methods,
+            algorithms={
+                name: MethodCard.model_validate(each, from_attributes=True)
+                for name, each in cards.algorithms.items()
+                if isinstance(each.version, str)
+            },
+            tasks=tuple(data.task for data in self.tasks),
+            trials=(),
+            looks=looks_for(suite.seed_limit) if suite.seed_limit else (),
+            margin=suite.margin,
+            comparisons=max(cards.comparisons, rows * len(suite.algorithms)),
+            entries=tuple(e.model_dump(exclude_unset=True) for e in suite.methods if suite.tune),
+        )
+
+    def benchmark(self, tuning: list[PlannedTrial], reported: list[PlannedTrial]) -> Benchmark:
+        search, trials = (tuple(each.trial for each in part) for part in (tuning, reported))
+        return self.shell.model_copy(update={"search": search, "trials": trials})
+
+    def best(
+        self, candidates: Candidates, tuning: list[PlannedTrial], reported: list[PlannedTrial]
+    ) -> ByRow:
+        """Return the place among `candidates` of each row's best setting on validation data."""
+        winners = self.evidence.winners(self.benchmark(tuning, reported)) if self.evidence else {}
+        settings = {id(each.trial): each.setting for each in tuning + reported}
+        return {row: candidates[row].index(settings[id(trial)]) for row, trial in winners.items()}
+
+    def tuning_runs(self, candidates: Candidates) -> list[PlannedTrial]:
+        seeds = self.suite.tune.seeds if self.suite.tune else []
+        counts = {row: [len(seeds)] * len(each) for row, each in candidates.items()}
+        return self.plan_rows(candidates, counts, self.validation_tasks, seeds)
+
+    def plan_rows(
+        self, candidates: Candidates, counts: SeedCounts, tasks: list[TaskData], seeds: list[int]
+    ) -> list[PlannedTrial]:
+        algorithms = self.suite.algorithms
+        return [
+            planned
+            for data, (row, settings) in product(tasks, candidates.items())
+            for setting, count in zip(settings, counts[row], strict=True)
+            for planned in self.plan(data, algorithms[row[0]], setting, seeds[:count])
+        ]
 
     def recipe(self, changes: Options) -> Recipe:
         """Return the suite's recipe with `changes`, and with every default filled in."""
@@ -104,7 +211,9 @@ class _Planner:
         elif noise:
             noise = noise.model_copy(update={"sites": {}})
         changes = merge_recipes(algorithm.recipe, entry.recipe)
-        recipe, learner = self.recipe(changes), self.cards.algorithms[algorithm.name]
+        recipe = self.recipe(merge_recipes(changes, setting.tuned))
+        learner = self.cards.algorithms[algorithm.name]
+        is_tested = any(condition.split == "test" for condition in data.task.conditions)
         options = learner.resolve_options(algorithm.options)
         planned = []
         for seed in seeds:
@@ -128,7 +237,7 @@ class _Planner:
                 test_samples=entry.test_samples,
                 batch_size=self.suite.evaluation.batch_size,
                 validation=data.validation.fingerprint if data.validation else None,
-                test=data.test.fingerprint,
+                test=data.test.fingerprint if is_tested else None,
             )
             trial = Trial(
                 run_id=run.run_id,
@@ -141,10 +250,11 @@ class _Planner:
                 active=entry.active,
                 test_samples=entry.test_samples,
                 recipe_changes=changes,
+                tuned=setting.tuned,
                 seed=seed,
                 algorithm=algorithm.name,
                 source=data.task.source,
                 target=data.task.target,
             )
-            planned.append(PlannedTrial(trial, run, evaluation, data))
+            planned.append(PlannedTrial(trial, run, evaluation, data, setting))
         return planned

@@ -6,15 +6,18 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    JsonValue,
     NonNegativeFloat,
+    PositiveFloat,
     PositiveInt,
+    ValidationError,
     field_validator,
     model_validator,
 )
 
 from noisebench.errors import suggest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
-from noisebench.suite.documents import Strict
+from noisebench.suite.documents import Strict, explain
 from noisebench.suite.manifest import Manifest, Subset
 from noisebench.suite.recipe import SHARED_KEYS, Recipe
 from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, SMALL_RESNET, Active, Options
@@ -144,6 +147,34 @@ class Evaluation(Strict):
     batch_size: PositiveInt = 256
 
 
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Seeds = Annotated[Several[Seed], NonEmpty]
+
+
+class SeedLimit(Strict):
+    """As many seeds as each comparison needs."""
+
+    up_to: Annotated[int, Field(ge=2, le=1000)]
+    start: Annotated[int, Field(ge=0, lt=2**62)] = 0
+
+
+class Tune(Strict):
+    budget: Annotated[int, Field(ge=1, le=1000)] = 8
+    seeds: Seeds = [1000]
+    recipe: dict[str, Annotated[Several[JsonValue], NonEmpty]] | None = None
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _read_recipe(cls, given: Any) -> Any:
+        for key, values in given.items() if isinstance(given, dict) else ():
+            if key not in Recipe.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggest(str(key), Recipe.model_fields)}")
+            if key in (*SHARED_KEYS, "precision", "devices"):
+                raise ValueError(f"`{key}` is the same for all rows. Set it in the suite's recipe.")
+            Recipe.read_value(key, values)
+        return given
+
+
 class Suite(Strict):
     description: str = ""
     extends: str | None = None
@@ -157,12 +188,30 @@ class Suite(Strict):
     weights: str | None = None
     classes: Annotated[list[str], NonEmpty] | None = None  # in the order of the weights' outputs
     recipe: Recipe = Recipe()
-    seeds: Annotated[Several[Annotated[int, Field(ge=0, lt=2**63)]], NonEmpty] | None = None
+    tune: Tune | None = None
+    seeds: list[int] | SeedLimit | None = None
+    margin: dict[str, PositiveFloat] = {}
     methods: Annotated[Several[MethodEntry], NonEmpty]
     extra_tests: Several[str] = []
     corruptions: Corruptions = Corruptions(names=[])
     evaluation: Evaluation = Evaluation()
     adaptation: Adaptation | None = None
+
+    @field_validator("tune", mode="before")
+    @classmethod
+    def _from_switch(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _read_seeds(cls, given: Any) -> Any:
+        """A union would report a mistake in both of its forms at once."""
+        try:
+            if isinstance(given, dict | SeedLimit):
+                return SeedLimit.model_validate(given)
+            return Tune(seeds=given).seeds
+        except ValidationError as error:
+            raise ValueError(explain(error).removeprefix("seeds").lstrip(": ")) from None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -172,6 +221,13 @@ class Suite(Strict):
             raise ValueError("`epochs: 0` trains nothing. Add `pretrained: true` or `weights`.")
         if self.adaptation and not self.recipe.steps:
             raise ValueError("adaptation is counted in steps. Add `steps` to the recipe.")
+        if self.seed_limit and not self.recipe.trains:
+            raise ValueError("`epochs: 0` trains nothing, so more seeds add no evidence. List one.")
+        if self.tune and (shared := set(self.tune.seeds) & set(self.seed_list)):
+            raise ValueError(
+                f"seed {min(shared)} would both choose a setting and be reported, which favours "
+                "the winner. Give `tune` seeds of its own."
+            )
         kinds: dict[str, object] = {}
         for entry in self.methods:
             kind = (entry.name, entry.active, entry.test_samples, entry.recipe)
@@ -207,6 +263,13 @@ class Suite(Strict):
         return self.corruptions.origin or ("released" if is_released else "generated")
 
     @property
+    def seed_limit(self) -> int | None:
+        return self.seeds.up_to if isinstance(self.seeds, SeedLimit) else None
+
+    @property
     def seed_list(self) -> list[int]:
+        """Return all the seeds that may be reported, in the order in which they are added."""
+        if isinstance(self.seeds, SeedLimit):
+            return list(range(self.seeds.start, self.seeds.start + self.seeds.up_to))
         # Without training, more seeds would repeat the same weights and pass for evidence.
         return self.seeds or ([0, 1, 2] if self.recipe.trains else [0])

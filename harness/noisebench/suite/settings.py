@@ -18,6 +18,7 @@ class Setting:
     entry: MethodEntry
     noise: NoiseSpec | None = None  # None for the method `none`
     changed_options: Options = field(default_factory=dict)
+    tuned: Options = field(default_factory=dict)  # recipe values that a search tries
 
 
 def list_settings(suite: Suite, methods: Mapping[str, MethodInfo]) -> list[Setting]:

@@ -4,9 +4,9 @@ Specs are stored with the results and travel in submissions, so they hold no abs
 """
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeFloat, PositiveInt
 
 from noisebench import versions
 from noisebench.hashing import digest
@@ -16,6 +16,7 @@ Active = Literal["train", "test", "both"]
 Checkpoint = Literal["best", "last"]
 Batching = Literal["alone", "shuffled", "class_sorted"]
 Options = dict[str, JsonValue]
+RowName = tuple[str, str]  # a leaderboard row's algorithm and label
 
 BASELINE = "none"
 PLAIN_ALGORITHM = "source_only"
@@ -225,6 +226,10 @@ class Task(Spec):
     target: str | None = None
     conditions: tuple[Condition, ...]
 
+    def validation_only(self) -> Self:
+        kept = tuple(each for each in self.conditions if each.split == "validation")
+        return self.model_copy(update={"conditions": kept})
+
 
 class Trial(Spec):
     """One setting of a method at one seed: a run, and the way it is evaluated."""
@@ -255,10 +260,20 @@ class Choice(Spec):
     edges: tuple[str, ...] = ()  # the keys whose winning value is the end of its range
 
 
+class SearchRange(Spec):
+    """What `tune` searches for a method, where the suite's entry does not say."""
+
+    strengths: tuple[NonNegativeFloat, NonNegativeFloat]  # the ends of a logarithmic scale
+    stages: Annotated[tuple[str, ...], Field(min_length=1)]
+    options: dict[str, Annotated[tuple[JsonValue, ...], Field(min_length=1)]] = {}
+    limit: float | None = None  # no strength can be higher
+
+
 class MethodCard(Spec):
     description: str
     source: str  # as NoiseSpec.source
     builtin: bool
+    searched: SearchRange | None = None  # under `tune`
 
 
 class Benchmark(Spec):
@@ -283,15 +298,20 @@ class Benchmark(Spec):
     comparisons: int = 0  # the rows of the whole suite that have a baseline, if some are not here
     search: tuple[Trial, ...] = ()  # tuning runs, which are scored on validation data only
     choices: tuple[Choice, ...] = ()
+    entries: tuple[Options, ...] = ()  # the suite's `methods`, from which a search can be replayed
+    growing: tuple[str, ...] = ()  # labels for which runs that have not ended may call for more
+
+    @property
+    def all_trials(self) -> tuple[Trial, ...]:
+        return self.search + self.trials
+
+    @property
+    def is_search(self) -> bool:
+        return all(each.split == "validation" for each in self.tasks[0].conditions)
 
     def search_benchmark(self) -> Self:
         """Return the search as a benchmark of its own."""
-        tasks = tuple(
-            task.model_copy(
-                update={"conditions": tuple(c for c in task.conditions if c.split == "validation")}
-            )
-            for task in self.tasks
-        )
+        tasks = tuple(task.validation_only() for task in self.tasks)
         seeds = tuple(dict.fromkeys(trial.seed for trial in self.search))
         changes = {"trials": self.search, "tasks": tasks, "seeds": seeds, "mce": False}
         return self.model_copy(update=changes | {"looks": (), "search": (), "choices": ()})

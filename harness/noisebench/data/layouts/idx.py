@@ -18,7 +18,7 @@ _IMAGES = re.compile(r"(?:^|/)([^/]+)-images([-.])idx3-ubyte(\.gz)?$")
 
 
 def read_idx(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | None:
-    groups, folders = {}, set()
+    found, folders = {}, set()
     # torchvision leaves each file beside its unpacked twin; either will do.
     for path in sorted(path for path in tree.files if "-ubyte" in path):
         if not (match := _IMAGES.search(path)):
@@ -28,11 +28,15 @@ def read_idx(tree: Tree, integer_names: tuple[str, ...] | None) -> Listing | Non
             raise UserError(f"{tree.root}: has IDX files in several folders. Give one of them.")
         labels_path = tree.require(f"{match[1]}-labels{match[2]}idx1-ubyte{match[3] or ''}")
         group = "test" if match[1] == "t10k" else split_name(match[1]) or match[1]
-        labels = _array(tree, labels_path, 1)
-        names = integer_names or _published_names(labels)
-        groups[group] = array_samples(tree.root, path, _array(tree, path, 3), labels, names)
-    if not groups:
+        found[group] = path, _array(tree, labels_path, 1)
+    if not found:
         return None
+    published = (_published_names(labels) for _, labels in found.values())
+    names = integer_names or next(filter(None, published), None)
+    groups = {
+        group: array_samples(tree.root, path, _array(tree, path, 3), labels, names)
+        for group, (path, labels) in found.items()
+    }
     return Listing(groups, has_domains=not any(map(split_name, groups)), label_order=names or ())
 
 
