@@ -35,6 +35,11 @@ def plan(
         raise UserError("`--time` times this machine. Run it on a node, without `--profile`.")
     forecast = make_forecast(request, timed)
     _print_runs(forecast)
+    if forecast.further_runs:
+        print(
+            f"Their results decide what follows: at most {forecast.further_runs:,} more runs, "
+            "which the estimates below include."
+        )
     _print_maps(forecast)
     _print_needs(forecast)
     if forecast.seconds is not None and forecast.resolved:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,6 +51,12 @@ class Forecast:
     # For each model and image size, the (channels, height, width) at each stage's sites.
     maps: dict[tuple[str, int], dict[str, list[torch.Size]]] = field(default_factory=dict)
 
+    @property
+    def further_runs(self) -> int:
+        """The most runs that tuning and added seeds can bring in later rounds."""
+        known = [self.resolved.get(name) or each for name, each in self.outlines.items()]
+        return sum(each.most_trials - len(each.planned) for each in known if each)
+
     def runs_of(self, name: str) -> set[str] | None:
         expansion = self.resolved.get(name) or self.outlines[name]
         return {each.run.run_id for each in expansion.planned} if expansion else None
@@ -76,6 +82,10 @@ def make_forecast(request: Request, timed: bool) -> Forecast:
             sum(g.pixels * (3 if g.stores_pixels else JPEG_BYTES_A_PIXEL) for g in specs)
         )
         work = list(forecast.unfinished.values())
+        for resolved in forecast.resolved.values():  # later rounds, as if no row stopped early
+            last, further = resolved.planned[-1], resolved.most_trials - len(resolved.planned)
+            whole = replace(last, data=replace(last.data, task=resolved.benchmark.tasks[-1]))
+            work += [Unfinished(True, None, [whole])] * further
         forecast.result_bytes = _result_bytes(work, snapshots)
         if timed:
             forecast.seconds = _seconds(work, snapshots, request.device)
@@ -95,10 +105,10 @@ def _note_missing(file: SuiteFile, forecast: Forecast) -> bool:
 
 def _note_maps(forecast: Forecast, snapshots: Path) -> None:
     for resolved in forecast.resolved.values():
-        model, trials = resolved.benchmark.model, resolved.benchmark.trials
+        model, noises = resolved.benchmark.model, [each.noise for each in resolved.settings]
         size = model.preprocessing.size
         known = forecast.maps.setdefault((model.name, size), {})
-        parts = (part for trial in trials if trial.stage for part in trial.stage.split("+"))
+        parts = (part for noise in noises if noise for part in noise.stage.split("+"))
         names = {f"{p} ({model.sites[p]})" if p in model.sites else p: p for p in parts}
         if names.keys() - known.keys():
             backbone = build_backbone(model, snapshots)

@@ -1,6 +1,7 @@
 """Expanding a suite on this machine: with its data, its model and its plugins as they are now."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from noisebench.sources.snapshots import write_snapshot
 from noisebench.suite.cards import Cards, Inputs
 from noisebench.suite.expand import Expansion, PlannedTrial, expand
 from noisebench.suite.loading import SuiteFile, shipped_suites
+from noisebench.suite.settings import Setting
 from noisebench.suite.specs import Benchmark, SearchRange
 from noisebench.suite.stand_ins import stand_in_dataset, with_stand_ins
 from noisebench.training.devices import choose_precision
@@ -30,6 +32,7 @@ class Resolved:
     starting_weights: Path | None
     cards: Cards
     most_trials: int  # of all rounds
+    settings: Sequence[Setting]
 
     @property
     def is_final(self) -> bool:
@@ -51,7 +54,14 @@ def resolve(
         cards, weights = read_cards(file, request, snapshots)
     with file.blamed():
         expansion = expand(file.name, file.suite, cards, evidence_in(request.results))
-    return Resolved(expansion.benchmark, expansion.planned, weights, cards, expansion.most_trials)
+    return Resolved(
+        expansion.benchmark,
+        expansion.planned,
+        weights,
+        cards,
+        expansion.most_trials,
+        expansion.settings,
+    )
 
 
 def read_cards(
