@@ -29,7 +29,9 @@ def plan_seed_by_seed(rounds, resolved, changed):
                 known.append(each)
                 if not is_finished(RunFolder(rounds.results, each.trial.run_id), each):
                     waiting.add(each.trial.label)
-        revealed.append(replace(whole, planned=known, is_final=len(known) == len(whole.planned)))
+        growing = tuple(waiting) if len(known) < len(whole.planned) else ()
+        benchmark = whole.benchmark.model_copy(update={"growing": growing})
+        revealed.append(replace(whole, planned=known, benchmark=benchmark))
     return PLAN_NEXT(rounds, revealed, changed)
 
 

@@ -75,9 +75,10 @@ def read_cards(
         plugins, inputs = find_plugins(suite), prepare_inputs(file)
         refuse_guesses(suite, inputs.dataset)
         model = choose_model(file, inputs.dataset)
-        for each in (model, *plugins.methods.values(), *plugins.algorithms.values()):
-            if each.code:
-                write_snapshot(store, each.code)
+        for code in filter(
+            None, [model.code, *(p.code for kind in plugins for p in kind.values())]
+        ):
+            write_snapshot(store, code)
         checks = ModelChecks(model, plugins, store)
         ranges = checks.search_ranges(suite) if suite.tune else {}
         cards = _cards(request, inputs, model, plugins, ranges)
