@@ -140,6 +140,21 @@ def test_a_further_test_set_may_be_the_test_set_but_not_the_training_set():
         inputs_of(extra_tests=["set/train"])
 
 
+def test_an_ood_set_needs_no_labels_and_may_share_neither_images_nor_classes():
+    others = class_files("", 2, classes=("fern", "moss"))
+    others = {name: encode(picture(5, name)) for name in others}
+    write_files(Path("plants"), others)
+    write_files(Path("flat"), {name.replace("/", ""): data for name, data in others.items()})
+    sets = inputs_of(split_files(), ood_tests=["plants", "flat"]).ood_tests
+    assert sets["plants"].fingerprint == sets["flat"].fingerprint
+    assert Pack(sets["flat"]).labels.tolist() == [0] * 4
+    with pytest.raises(UserError, match=r"3 of the 3 images scored as 'ant'.*copy in 'test'"):
+        inputs_of(ood_tests=["set/test/ant"])
+    write_files(Path("plants"), {"Cat/0.png": encode(picture(5, 0))})
+    with pytest.raises(UserError, match="such as 'Cat', are also the data's"):
+        inputs_of(ood_tests=["plants"])
+
+
 def test_only_the_domains_of_one_task_must_differ():
     def adapting(target):
         adaptation = {"algorithms": ["bnm"], "tasks": [["photo", target]]}

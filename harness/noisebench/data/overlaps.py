@@ -14,23 +14,27 @@ MAX_SHARE = 0.05
 def find_overlaps(
     dataset: Dataset,
     extra_tests: Mapping[str, Split],
+    ood_tests: Mapping[str, Split],
     tasks: Iterable[tuple[str | None, str | None]],
     *,
     published: bool,
 ) -> tuple[Overlap, ...]:
     """Count the copies, and refuse too many unless they are within a `published` data set.
 
-    Test sets may share images with each other, since none of them decides anything.
+    Test sets may share images with each other, since none of them decides anything. Only a set
+    that is out of distribution must also differ from the test set.
     """
     overlaps: list[Overlap] = []
     for source, target in tasks:
         if source and target:
             seen = {source: dataset.domains[source].whole}
-            overlaps += _count(target, dataset.domains[target].whole, seen, not published)
+            scored = {target: dataset.domains[target].whole}
+            overlaps += _count(target, scored[target], seen, not published)
         else:
             splits = dataset.splits
             seen = {name: splits[name] for name in ("train", "validation") if name in splits}
-            if "test" in splits:
+            scored = {name: split for name, split in splits.items() if name == "test"}
+            if scored:
                 overlaps += _count("test", splits["test"], seen, not published)
             if "validation" in splits and not dataset.validation_from_train:
                 # A small validation set can consist of test images and be little of the test set.
@@ -39,6 +43,8 @@ def find_overlaps(
                 overlaps += [overlap for overlap in found if overlap.other == "train"]
         for name, split in extra_tests.items():
             overlaps += _count(name, split, seen, True)
+        for name, split in ood_tests.items():
+            overlaps += _count(name, split, seen | scored, True)
     return tuple(dict.fromkeys(overlaps))
 
 

@@ -20,6 +20,7 @@ from noisebench.data.cache import invalidate, portable
 from noisebench.data.images import decode
 from noisebench.errors import UserError
 from noisebench.files import atomic_write
+from noisebench.hashing import derive_seed
 from noisebench.locations import cache_folder
 from noisebench.suite.specs import Split
 
@@ -38,6 +39,8 @@ class Pack:
                 "which prepares it anew."
             ) from None
         self.labels: np.ndarray = self._values("label", np.int64, len(self)).copy()
+        if split.label_noise:
+            _add_label_noise(self.labels, split)
         self._pixels: np.ndarray | None = None
         if "pixels" in self._rows.schema.names:
             height, width = map(int, self._rows.schema.metadata[b"size"].split())
@@ -85,6 +88,18 @@ class Pack:
 
     def _cell(self, column: str, row: int) -> Any:
         return self._rows[column][int(row)].as_py()
+
+
+def _add_label_noise(labels: np.ndarray, split: Split) -> None:
+    """Move a share of the labels to other classes, the same ones for every method and seed."""
+    classes, places = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise UserError("`label_noise` needs training images of two classes. Lower `class_step`.")
+    # NumPy never changes this generator's stream, on which the runs' ids depend.
+    random = np.random.RandomState(derive_seed("label_noise", split.images_fingerprint) % 2**32)
+    rows = random.permutation(len(labels))[: round(split.label_noise * len(labels))]
+    others = (places + random.randint(1, len(classes), len(labels))) % len(classes)
+    labels[rows] = classes[others[rows]]
 
 
 def write_pack(

@@ -12,7 +12,7 @@ from noisebench.data.copies import Copy, require_copy
 from noisebench.data.layouts.released import Key, Released, stamps
 from noisebench.data.packing import DecodedSamples
 from noisebench.data.reading import class_list, read_listing, refuse_unknown_classes, rename_classes
-from noisebench.data.samples import Listing, Sample
+from noisebench.data.samples import Listing, Sample, sort_names
 from noisebench.data.subsets import (
     check_subset,
     keys_by_pixels,
@@ -22,7 +22,7 @@ from noisebench.data.subsets import (
 from noisebench.data.tree import stamp
 from noisebench.data.verify import check_condition, check_files, check_listing
 from noisebench.errors import UserError
-from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, shipped_manifest
+from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, shipped_manifest, spelling
 from noisebench.suite.specs import Dataset, Domain, Split
 
 _Keys = RootModel[list[int]]
@@ -49,17 +49,42 @@ def prepare_test_set(manifest: Manifest, classes: Sequence[str], *, threads: int
     copy = require_copy(manifest)
 
     def build(folder: Path) -> tuple[Split, set[str]]:
-        listing, root = _read(manifest, copy)
-        if listing.has_domains:
-            raise UserError(
-                f"{root}: has the domains {', '.join(listing.groups)}. As a further test set, give "
-                "the folder of one."
-            )
-        samples = listing.groups.get("test") or listing.groups["train"]
+        samples, root = _test_samples(manifest, copy, labelled=True)
         return _build_split(samples, classes, Subset(), root, folder, threads)
 
     settings = [_identity(manifest, copy), "test", classes]
     return CacheEntry(Split, manifest.name, settings, stamp(copy.path)).get(build)
+
+
+def prepare_ood_set(manifest: Manifest, classes: Sequence[str], *, threads: int = 1) -> Split:
+    """Prepare test images that belong to none of `classes`. Their labels are all 0."""
+    copy = require_copy(manifest)
+
+    def build(folder: Path) -> tuple[Split, set[str]]:
+        samples, root = _test_samples(manifest, copy, labelled=False)
+        # Two data sets that number their classes need share none.
+        known = {spelling(name) for name in classes if not name.isdecimal()}
+        found = {sample.class_name for sample in samples}
+        if shared := sort_names(name for name in found if spelling(name) in known):
+            raise UserError(
+                f"{root}: {len(shared)} of its classes, such as '{shared[0]}', are also the "
+                "data's, so it is not out of distribution. Remove them, or use `extra_tests`."
+            )
+        unlabelled = [sample._replace(class_name="") for sample in samples]
+        return _build_split(unlabelled, [""], Subset(), root, folder, threads)
+
+    settings = [_identity(manifest, copy), "ood", classes]
+    return CacheEntry(Split, manifest.name, settings, stamp(copy.path)).get(build)
+
+
+def _test_samples(manifest: Manifest, copy: Copy, labelled: bool) -> tuple[list[Sample], Path]:
+    listing, root = _read(manifest, copy, labelled)
+    if listing.has_domains:
+        raise UserError(
+            f"{root}: has the domains {', '.join(listing.groups)}. As a further test set, give "
+            "the folder of one."
+        )
+    return listing.groups.get("test") or listing.groups["train"], root
 
 
 def prepare_released(
@@ -107,9 +132,9 @@ def _dataset_entry(manifest: Manifest, copy: Copy, subset: Subset) -> CacheEntry
     return CacheEntry(Dataset, manifest.name, settings, stamp(copy.path))
 
 
-def _read(manifest: Manifest, copy: Copy) -> tuple[Listing, Path]:
+def _read(manifest: Manifest, copy: Copy, labelled: bool = True) -> tuple[Listing, Path]:
     check_files(manifest, copy)
-    listing, root = read_listing(manifest, copy.path)
+    listing, root = read_listing(manifest, copy.path, labelled=labelled)
     check_listing(manifest, copy, listing, root)
     return listing, root
 

@@ -13,7 +13,9 @@ from noisebench.errors import UserError, suggest
 from noisebench.suite.manifest import WORDNET_ID, Manifest, shipped_manifest, spelling
 
 
-def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:
+def read_listing(
+    manifest: Manifest, source: Path, *, labelled: bool = True
+) -> tuple[Listing, Path]:
     """Return the samples under the manifest's class names, and the root of their file names."""
     if manifest.corrupted:
         raise UserError(
@@ -25,7 +27,7 @@ def read_listing(manifest: Manifest, source: Path) -> tuple[Listing, Path]:
         read_tables(tree, manifest.classes)
         or read_cifar(tree, manifest.name)
         or read_idx(tree, manifest.classes)
-        or read_images(tree, manifest)
+        or read_images(tree, manifest, labelled)
     )
     tree.report_unused()
 

@@ -19,14 +19,17 @@ def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
     suite, main = file.suite, file.manifest()
     dataset = prepare.prepare(main, suite.subset, threads=threads)
     extra_tests: dict[str, Split] = {}
-    for number, manifest in enumerate(file.extra_manifests(), start=2):
-        taken = manifest.name in ("validation", "test", *extra_tests)
+    ood_tests: dict[str, Split] = {}
+    further = [(each, extra_tests, prepare.prepare_test_set) for each in file.extra_manifests()]
+    further += [(each, ood_tests, prepare.prepare_ood_set) for each in file.ood_manifests()]
+    for number, (manifest, prepared, prepare_set) in enumerate(further, start=2):
+        taken = manifest.name in ("validation", "test", *extra_tests, *ood_tests)
         name = f"{manifest.name}_{number}" if taken else manifest.name
-        extra_tests[name] = prepare.prepare_test_set(manifest, dataset.classes, threads=threads)
+        prepared[name] = prepare_set(manifest, dataset.classes, threads=threads)
     shipped = main.name in shipped_manifests() and main == shipped_manifest(main.name)
     tasks = list_tasks(suite, list(dataset.domains))
     published = shipped and not require_copy(main).partial
-    overlaps = find_overlaps(dataset, extra_tests, tasks, published=published)
+    overlaps = find_overlaps(dataset, extra_tests, ood_tests, tasks, published=published)
     dataset = dataset.model_copy(update={"overlaps": overlaps})
     released = {}
     if corrupted := file.released_manifest():
@@ -34,7 +37,7 @@ def prepare_inputs(file: SuiteFile, threads: int = 1) -> Inputs:
         released = prepare.prepare_released(
             corrupted, dataset.classes, wanted, subset=suite.subset, threads=threads
         )
-    return Inputs(dataset, extra_tests, released)
+    return Inputs(dataset, extra_tests, released, ood_tests)
 
 
 def inputs_at_hand(file: SuiteFile, accepts_partial: bool = False) -> Inputs | None:
@@ -47,7 +50,9 @@ def inputs_at_hand(file: SuiteFile, accepts_partial: bool = False) -> Inputs | N
         except UserError:  # a path that does not exist on this machine
             return False
 
-    alone = file.suite.model_copy(update={"extra_tests": [], "corruptions": Corruptions(names=[])})
+    alone = file.suite.model_copy(
+        update={"extra_tests": [], "ood_tests": [], "corruptions": Corruptions(names=[])}
+    )
     for part in (file, replace(file, suite=alone)):
         if is_here(part):
             return prepare_inputs(part)

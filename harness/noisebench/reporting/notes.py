@@ -84,6 +84,11 @@ def overlaps(benchmark: Benchmark) -> list[str]:
     ]
 
 
+def label_noise(benchmark: Benchmark) -> list[str]:
+    note = f"{100 * benchmark.label_noise:g}% of the training labels were moved to other classes."
+    return [note] if benchmark.label_noise else []
+
+
 def searching(benchmark: Benchmark) -> list[str]:
     done = {(trial.algorithm, trial.label) for trial in benchmark.trials}
     labels = [each.label for each in benchmark.search if (each.algorithm, each.label) not in done]

@@ -50,6 +50,7 @@ def summarise(board: Leaderboard) -> Summary:
         *_edges(board, rows),
         *notes.limits(board),
         *notes.searching(board.benchmark),
+        *notes.label_noise(board.benchmark),
         *notes.overlaps(board.benchmark),
         *([] if board.selects else [notes.selection(board)]),
         *_failures(board),

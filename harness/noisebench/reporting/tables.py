@@ -63,7 +63,7 @@ def ranking_table(board: Leaderboard, view: View = TEST, verdicts: bool = False)
         title += f", against {board.against}"
     if view == TEST:
         said += notes.searching(board.benchmark) + notes.limits(board)
-        said += notes.overlaps(board.benchmark)
+        said += notes.label_noise(board.benchmark) + notes.overlaps(board.benchmark)
     else:
         failed = board.unfinished(view).query("chosen")
         said += map("{}, {}".format, failed["label"], columns.causes(failed))

@@ -152,6 +152,8 @@ def _check_terms(found: Benchmark, wanted: Benchmark, findings: Findings) -> Non
     findings.compare("seeds", "its verdicts", found, stated)
     if set(found.choices) != set(wanted.choices):
         findings.fault("settings", "what it says of its search is not what its tuning runs give.")
+    if found.label_noise != (share := wanted.label_noise):
+        findings.fault("data", f"its label_noise is {found.label_noise}, and the suite's {share}.")
     if found.mce and not wanted.mce:
         findings.fault("conditions", "it claims an mCE without all of ImageNet-C.")
     ours, theirs = ({(t.source, t.target): t for t in each.tasks} for each in (found, wanted))

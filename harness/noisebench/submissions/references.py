@@ -19,12 +19,13 @@ from noisebench.suite.specs import Benchmark
 def find_suite_of(benchmark: Benchmark, reference: str | None) -> SuiteFile:
     """A bundle's name never picks a file of the working folder, which could be its author's."""
     if reference is None:
-        if benchmark.name not in (shipped := shipped_suites()):
+        name = benchmark.matrix or benchmark.name
+        if name not in (shipped := shipped_suites()):
             raise UserError(
-                f"no shipped suite is named '{as_line(benchmark.name)}'. "
-                f"{suggest(benchmark.name[:100], shipped)} Name the one to compare with in --suite."
+                f"no shipped suite is named '{as_line(name)}'. "
+                f"{suggest(name[:100], shipped)} Name the one to compare with in --suite."
             )
-        reference = str(shipped[benchmark.name])
+        reference = str(shipped[name])
     files, named = load_suites(reference), find_suite(reference, Path.cwd())
     matching = [file for file in files if file.name == benchmark.name]
     if found := matching or [file for file in files if file.path == named]:

@@ -22,6 +22,7 @@ class Inputs:
     dataset: Dataset
     extra_tests: dict[str, Split] = field(default_factory=dict)
     released: dict[tuple[str, int], Split] = field(default_factory=dict)
+    ood_tests: dict[str, Split] = field(default_factory=dict)  # their labels are all 0
 
 
 class MethodInfo(Protocol):

@@ -10,6 +10,7 @@ from noisebench.comparison import looks_for
 from noisebench.errors import UserError
 from noisebench.suite.cards import Cards, Evidence
 from noisebench.suite.defaults import with_defaults
+from noisebench.suite.matrix import cell_name, short_name
 from noisebench.suite.recipe import Recipe, merge_recipes
 from noisebench.suite.rounds import ByRow, Candidates, Search, SeedCounts, add_seeds
 from noisebench.suite.schema import AlgorithmEntry, Suite
@@ -133,10 +134,14 @@ class _Planner:
             for name in dict.fromkeys(entry.name for entry in suite.entries)
         }
         rows = len({entry.row for entry in suite.entries}) - 1
+        cell = suite.matrix_cell
         return Benchmark(
             version=cards.version,
             name=self.name,
             description=suite.description,
+            matrix=self.name.removesuffix(f"-{cell_name(cell)}") if cell else None,
+            matrix_cell={key: short_name(value) for key, value in cell.items()},
+            label_noise=suite.label_noise,
             dataset=cards.inputs.dataset,
             model=cards.model,
             recipe=recipe,

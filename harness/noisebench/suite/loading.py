@@ -10,6 +10,7 @@ from noisebench import locations
 from noisebench.errors import UserError, suggest
 from noisebench.suite.documents import Strict, validate
 from noisebench.suite.manifest import Manifest, find_manifest, locate
+from noisebench.suite.matrix import Matrix, cell_name, inherit
 from noisebench.suite.recipe import merge_recipes
 from noisebench.suite.schema import MethodEntry, Several, Suite
 from noisebench.suite.yaml_files import read_yaml
@@ -33,7 +34,8 @@ class SuiteFile:
 
     @property
     def name(self) -> str:
-        return self.path.stem
+        cell = self.suite.matrix_cell
+        return f"{self.path.stem}-{cell_name(cell)}" if cell else self.path.stem
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -63,6 +65,9 @@ class SuiteFile:
     def extra_manifests(self) -> list[Manifest]:
         return [find_manifest(test, self.bases["extra_tests"]) for test in self.suite.extra_tests]
 
+    def ood_manifests(self) -> list[Manifest]:
+        return [find_manifest(test, self.bases["ood_tests"]) for test in self.suite.ood_tests]
+
     def released_manifest(self) -> Manifest | None:
         """The released corruption set to score on; None where we generate one, or use none."""
         if not self.suite.corruptions.conditions:
@@ -76,7 +81,8 @@ class SuiteFile:
 
     def manifests(self) -> list[Manifest]:
         released = self.released_manifest()
-        return [self.manifest(), *self.extra_manifests(), *([released] if released else [])]
+        further = [*self.extra_manifests(), *self.ood_manifests()]
+        return [self.manifest(), *further, *([released] if released else [])]
 
 
 def shipped_suites() -> dict[str, Path]:
@@ -123,16 +129,35 @@ def _load(
     if "include" in document and document.keys() <= _Collection.model_fields.keys():
         included = validate(_Collection, document, path).include
     else:
-        suite = validate(Suite, document, path)
-        for entry in [*suite.methods, *(suite.adaptation.algorithms if suite.adaptation else ())]:
-            suite.recipe.changed(entry.recipe, f"{path}: the recipe of '{entry.name}'")
-        listed = {entry.row for entry in suite.methods}
-        added = [MethodEntry(name=name) for name in extra_methods if name not in listed]
-        yield SuiteFile(path, suite.model_copy(update={"methods": suite.methods + added}), bases)
-        included = suite.include
+        for cell in _matrix_cells(path, document):
+            own_bases = bases | dict.fromkeys(cell, bases.get("matrix", path.parent))
+            file = _suite_file(path, document | cell, own_bases, extra_methods)
+            yield file
+        included = file.suite.include
     for reference in included:
         chain = (*above, path)
         yield from _load(_follow(path, reference, chain), chain, loaded, extra_methods)
+
+
+def _matrix_cells(path: Path, document: dict[str, Any]) -> list[dict[str, str]]:
+    if document.get("matrix") is None:
+        return [{}]
+    matrix = validate(Matrix, document["matrix"], f"{path}: matrix")
+    for key in matrix.axes:
+        if document.get(key) is not None:
+            raise UserError(f"{path}: gives `{key}` both by itself and in `matrix`. Keep one.")
+    return list(matrix.cells())
+
+
+def _suite_file(
+    path: Path, document: dict[str, Any], bases: dict[str, Path], extra_methods: Sequence[str]
+) -> SuiteFile:
+    suite = validate(Suite, document, path)
+    for entry in [*suite.methods, *(suite.adaptation.algorithms if suite.adaptation else ())]:
+        suite.recipe.changed(entry.recipe, f"{path}: the recipe of '{entry.name}'")
+    listed = {entry.row for entry in suite.methods}
+    added = [MethodEntry(name=name) for name in extra_methods if name not in listed]
+    return SuiteFile(path, suite.model_copy(update={"methods": suite.methods + added}), bases)
 
 
 def _follow(path: Path, reference: str, chain: Sequence[Path]) -> Path:
@@ -154,6 +179,7 @@ def _read_extended(path: Path, below: Sequence[Path]) -> tuple[dict[str, Any], d
     parent, parent_bases = _read_extended(_follow(path, document["extends"], chain), chain)
     for own_key in ("description", "include"):
         parent.pop(own_key, None)
+    inherit(parent, document)
     if isinstance(parent.get("recipe"), dict) and isinstance(document.get("recipe"), dict):
         document["recipe"] = merge_recipes(parent["recipe"], document["recipe"])
     return parent | document, parent_bases | bases

@@ -19,6 +19,7 @@ from noisebench.errors import suggest
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.documents import Strict, explain
 from noisebench.suite.manifest import Manifest, Subset
+from noisebench.suite.matrix import Matrix
 from noisebench.suite.recipe import SHARED_KEYS, Recipe
 from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, SMALL_RESNET, Active, Options
 
@@ -182,6 +183,8 @@ class Suite(Strict):
 
     dataset: str
     subset: Subset | None = None
+    label_noise: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    matrix: Matrix | None = None  # `dataset` and `model` are then those of one of its cells
     model: str = SMALL_RESNET
     pretrained: bool = False
     sites: dict[str, str] = {}
@@ -193,6 +196,7 @@ class Suite(Strict):
     margin: dict[str, PositiveFloat] = {}
     methods: Annotated[Several[MethodEntry], NonEmpty]
     extra_tests: Several[str] = []
+    ood_tests: Several[str] = []
     corruptions: Corruptions = Corruptions(names=[])
     evaluation: Evaluation = Evaluation()
     adaptation: Adaptation | None = None
@@ -219,6 +223,8 @@ class Suite(Strict):
             raise ValueError("give `pretrained: true` or `weights`, not both.")
         if not self.recipe.trains and not (self.pretrained or self.weights):
             raise ValueError("`epochs: 0` trains nothing. Add `pretrained: true` or `weights`.")
+        if self.label_noise and not self.recipe.trains:
+            raise ValueError("`label_noise` changes training labels, and `epochs: 0` uses none.")
         if self.adaptation and not self.recipe.steps:
             raise ValueError("adaptation is counted in steps. Add `steps` to the recipe.")
         if self.seed_limit and not self.recipe.trains:
@@ -247,6 +253,10 @@ class Suite(Strict):
     def algorithms(self) -> dict[str, AlgorithmEntry]:
         listed = self.adaptation.algorithms if self.adaptation else []
         return {entry.name: entry for entry in listed or [AlgorithmEntry(name=PLAIN_ALGORITHM)]}
+
+    @property
+    def matrix_cell(self) -> dict[str, str]:
+        return {key: getattr(self, key) for key in (self.matrix.axes if self.matrix else ())}
 
     @property
     def uses_timm(self) -> bool:

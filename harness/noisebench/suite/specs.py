@@ -40,6 +40,13 @@ class Split(Spec):
     images_fingerprint: str  # of pixels alone
     labels_fingerprint: str  # hashing.digest of the list of labels, in row order
     thumbnail: tuple[int, int] | None  # (height, width) of every image, if the pack holds pixels
+    label_noise: float = 0.0  # the share of the pack's labels that are read as another class
+
+    def with_label_noise(self, share: float) -> "Split":
+        labels = digest(self.labels_fingerprint, "label_noise", share)
+        fingerprint = digest(self.images_fingerprint, labels)
+        update = {"label_noise": share, "labels_fingerprint": labels, "fingerprint": fingerprint}
+        return self.model_copy(update=update)
 
     def holds_same_data(self, other: "Split") -> bool:
         """Where a pack lies in the cache differs between machines."""
@@ -282,6 +289,9 @@ class Benchmark(Spec):
     version: int = 1  # versions.SUITES: the rules and defaults that its suite was expanded by
     name: str
     description: str
+    matrix: str | None = None  # the name of the suite whose `matrix` this is a cell of
+    matrix_cell: dict[str, str] = {}  # the short names of its `dataset`, its `model` or both
+    label_noise: float = 0.0
     dataset: Dataset
     model: ModelSpec
     recipe: Recipe

@@ -83,6 +83,8 @@ def _arrange_task(
         raise UserError("the data has no test images. Add a `test` or `val` split.")
     if suite.recipe.trains and not train:
         raise UserError("the data has no `train` split. Add one, or evaluate with `epochs: 0`.")
+    if train and suite.label_noise:
+        train = train.with_label_noise(suite.label_noise)
     validation = validation if validates else None
     generated = [
         CorruptionSpec(
