@@ -16,6 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import pyarrow as pa
+
 from noisebench.data.cache import portable
 from noisebench.errors import UserError
 from noisebench.files import atomic_write, lock, remove_partials
@@ -67,6 +69,12 @@ class Blob(NamedTuple):
         if self.crc is not None and zlib.crc32(data) != self.crc:
             raise UserError(f"{name}: damaged (wrong CRC in {self.file}). Get the archive again.")
         return data
+
+    def mapped(self, name: str) -> pa.Buffer:
+        """Return the bytes of a large file, without reading them unless they are compressed."""
+        if self.deflated:
+            return pa.py_buffer(self.read(name))
+        return pa.memory_map(self.file).read_buffer().slice(self.offset, self.size)
 
 
 def check_expansion(name: str | Path, packed: int, unpacked: int) -> None:

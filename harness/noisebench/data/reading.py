@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from noisebench.data.layouts.arrays import read_arrays
 from noisebench.data.layouts.cifar import read_cifar
+from noisebench.data.layouts.folders import image_folders, read_folders
 from noisebench.data.layouts.idx import read_idx
-from noisebench.data.layouts.official import numbered_imagenet_ids, read_images
+from noisebench.data.layouts.label_files import label_tables, missing_column, read_label_files
+from noisebench.data.layouts.labels import split_words
+from noisebench.data.layouts.official import numbered_imagenet_ids, read_official
+from noisebench.data.layouts.shards import read_shards
 from noisebench.data.layouts.tables import read_tables
 from noisebench.data.samples import Listing, Sample, sort_names
-from noisebench.data.tree import open_tree
+from noisebench.data.tree import Tree, open_tree
 from noisebench.errors import UserError, suggest
 from noisebench.suite.manifest import WORDNET_ID, Manifest, shipped_manifest, spelling
 
@@ -27,7 +32,9 @@ def read_listing(
         read_tables(tree, manifest.classes)
         or read_cifar(tree, manifest.name)
         or read_idx(tree, manifest.classes)
-        or read_images(tree, manifest, labelled)
+        or read_arrays(tree, manifest.classes)
+        or read_shards(tree, manifest.classes)
+        or _read_images(tree, manifest, labelled)
     )
     tree.report_unused()
 
@@ -43,6 +50,35 @@ def read_listing(
             listing.groups[group] = rename_classes(samples, manifest.classes)
         listing.classes = tuple(_known_names(listing.classes, manifest.classes).values())
     return listing, tree.root
+
+
+def _read_images(tree: Tree, manifest: Manifest, labelled: bool) -> Listing:
+    """Label image files by an official layout, their class folders or CSV files."""
+    folders = image_folders(tree)
+    if not labelled and len(set(folders.values())) == 1:
+        return Listing({"test": [Sample(path, "", tree.use(path)) for path in folders]})
+    if official := read_official(tree, folders, manifest):
+        return official
+    if not (tables := label_tables(tree)) or not folders:
+        return read_folders(tree, folders)
+    by_folder, problem = None, ""
+    try:
+        by_folder = read_folders(Tree(tree.root, tree.files), folders)
+    except UserError as error:
+        problem = f"{error} "
+    classes = (
+        {s.class_name for group in by_folder.groups.values() for s in group} if by_folder else ()
+    )
+    # Folders such as train_images and test_images are no classes.
+    if len(classes) < 2 or all(map(split_words, classes)):
+        by_folder = None
+    if listing := read_label_files(tree, folders, manifest, by_folder):
+        return listing
+    if not by_folder or manifest.label_column:
+        raise UserError(
+            f"{problem}To give the labels, {tree.show(tables[0])} {missing_column(manifest)}"
+        )
+    return read_folders(tree, folders)
 
 
 def rename_classes(samples: list[Sample], classes: Sequence[str]) -> list[Sample]:

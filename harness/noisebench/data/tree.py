@@ -21,7 +21,7 @@ from noisebench.locations import cache_folder
 log = logging.getLogger(__name__)
 
 _SYSTEM_FILES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir"}
-_DATA_ENDINGS = (".parquet", ".arrow", ".npy", ".bin", "_batch", "/meta")
+_DATA_ENDINGS = (".parquet", ".arrow", ".npy", ".npz", ".bin", "_batch", "/meta")
 
 PathFilter = Callable[[str], bool]  # a folder's path ends in a slash
 
@@ -98,7 +98,9 @@ class Tree:
 def open_tree(source: Path, keep: PathFilter = _everything) -> Tree:
     if source.is_dir():
         return Tree(source, {path: blob for path, blob in _folder(source, keep) if keep(path)})
-    if source.suffix.lower() == ".parquet":
+    if source.suffix.lower() in (".csv", ".tsv"):
+        raise UserError(f"{source}: give the folder that holds both this file and its images.")
+    if source.suffix.lower() in (".parquet", ".npz"):
         return Tree(source.parent, {source.name: Blob(str(source), 0, source.stat().st_size)})
     return Tree(source, {path: blob for path, blob in _archive(source) if keep(path)})
 

@@ -26,9 +26,7 @@ Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower
 class Subset(Strict):
     """A part of a data set. The class list and the labels stay whole."""
 
-    per_class: dict[
-        str, PositiveInt
-    ] = {}  # by split or domain: N of each class, drawn by their pixels
+    per_class: dict[str, PositiveInt] = {}  # by split or domain: a draw of N from each class
     class_step: PositiveInt = 1  # keep the images of every k-th class
 
 
@@ -58,6 +56,7 @@ class Manifest(Strict):
     prepared_bytes: PositiveInt | None = None  # about what preparing adds to the cache
 
     classes: tuple[str, ...] | None = None  # in the order of the source's integer labels
+    label_column: str | None = None  # of its CSV files
     domains: tuple[str, ...] | None = None
     counts: dict[str, PositiveInt] = {}  # by split or domain, before anything is held out
     thumbnail_side: PositiveInt | None = None  # for `plan`, before the data is here

@@ -11,7 +11,8 @@ from noisebench.data.tree import Tree
 from noisebench.errors import UserError
 
 LAYOUTS = (
-    "Use <split>/<class>/<image>, <class>/<image>, <domain>/<class>/<image> or <split>.parquet."
+    "Use <split>/<class>/<image>, <class>/<image>, <domain>/<class>/<image>, images with a "
+    "<split>.csv, WebDataset shards, <split>.parquet or an .npz file."
 )
 
 

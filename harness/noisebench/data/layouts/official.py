@@ -8,7 +8,7 @@ import re
 from io import BytesIO
 from posixpath import basename
 
-from noisebench.data.layouts.folders import image_folders, read_folders, sample
+from noisebench.data.layouts.folders import read_folders
 from noisebench.data.samples import Listing, split_name
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
@@ -20,10 +20,7 @@ _TINY_EXTRAS = ("_boxes.txt", "wnids.txt", "words.txt")
 _IMAGENET_FILE = re.compile(r"ILSVRC2012_(val|test)_(\d{8})\.\w+$", re.IGNORECASE)
 
 
-def read_images(tree: Tree, manifest: Manifest, labelled: bool) -> Listing:
-    folders = image_folders(tree)
-    if not labelled and len(set(folders.values())) == 1:
-        return Listing({"test": [sample(tree, path, "") for path in folders]})
+def read_official(tree: Tree, folders: Folders, manifest: Manifest) -> Listing | None:
     for published, to_class_folders in (
         ("tiny_imagenet", _tiny_imagenet),
         ("pets", _pets),
@@ -35,7 +32,7 @@ def read_images(tree: Tree, manifest: Manifest, labelled: bool) -> Listing:
             listing = read_folders(tree, moved)
             listing.published = published
             return listing
-    return read_folders(tree, folders)
+    return None
 
 
 def _tiny_imagenet(tree: Tree, folders: Folders, manifest: Manifest) -> Folders | None:

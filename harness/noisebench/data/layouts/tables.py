@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +14,18 @@ import pyarrow.parquet as pq
 
 from noisebench.data.archives import Blob, check_expansion, unpack
 from noisebench.data.images import is_image
-from noisebench.data.layouts.folders import refuse_twin_splits
-from noisebench.data.samples import Listing, Sample, natural, normal, split_name
+from noisebench.data.layouts.labels import (
+    LABEL_COLUMNS,
+    label_name,
+    split_words,
+    splits_by_name,
+    unknown_split,
+)
+from noisebench.data.samples import Listing, Sample, natural, normal
 from noisebench.data.tree import Tree
 from noisebench.errors import UserError
 from noisebench.suite.manifest import imagenet_ids
 
-_LABEL_COLUMNS = ("label", "fine_label", "labels", "class", "category", "target")
 _SAVED_BESIDE = ("dataset_dict.json", "dataset_info.json", "state.json")
 _SAVED_SHARD = re.compile(r"(^|/)data-\d+-of-\d+\.arrow$")
 
@@ -58,42 +63,25 @@ def _has_images(tree: Tree, path: str) -> bool:
     if path.endswith(".arrow"):
         return True
     try:
-        schema = pq.read_schema(pa.BufferReader(_content(tree.files[path], tree.show(path))))
+        schema = pq.read_schema(pa.BufferReader(tree.files[path].mapped(tree.show(path))))
     except (pa.ArrowInvalid, OSError):
         return True  # so that reading it reports the damage
     return any(map(_holds_bytes, schema.types))
 
 
 def _splits(tree: Tree, tables: list[str]) -> dict[str, str]:
-    """Find each table's split, as in `train.parquet`, `data/train-0000-...` or `train/0000...`."""
-    named = {path: _split_words(path) for path in sorted(tables, key=natural)}
-    if not any(named.values()) and len({re.sub(r"\d.*", "", path) for path in tables}) == 1:
-        return dict.fromkeys(named, "train")  # one table, or its numbered shards
-    words, folders = {}, defaultdict(set)
-    for path, found in named.items():
-        if len(found) != 1:
+    splits = splits_by_name(tree, sorted(tables, key=natural))
+    is_one_table = len({re.sub(r"\d.*", "", path) for path in tables}) == 1  # or its shards
+    if not is_one_table and not split_words(tables[0]):
+        raise unknown_split(tree, min(tables))
+    for split in set(splits.values()):
+        places = {path.rpartition("/")[0] for path in tables if splits[path] == split}
+        if len(places) > 1 and split_words(tables[0]):
             raise UserError(
-                f"{tree.show(path)}: its name must say which one of train, validation and test it "
-                "is. Rename it, or move it out and list it under `extra_tests`."
-            )
-        words[path] = found.pop()
-        folders[words[path]].add(path.rpartition("/")[0])
-    refuse_twin_splits(tree, folders)
-    for word, places in folders.items():
-        if len(places) > 1:
-            raise UserError(
-                f"{tree.root}: has {word} tables in several folders "
+                f"{tree.root}: has {split} tables in several folders "
                 f"({', '.join(sorted(places))}). Give the folder of one version."
             )
-    return {path: split_name(word) or word for path, word in words.items()}
-
-
-def _split_words(path: str) -> set[str]:
-    """Return the words that name a split, from the innermost part of the path that has any."""
-    for name in reversed(path.split("/")):
-        if words := set(filter(split_name, re.split(r"[_. -]", name))):
-            return words
-    return set()
+    return splits
 
 
 def _read_table(
@@ -106,12 +94,12 @@ def _read_table(
 ) -> None:
     blob, shown = tree.use(path), tree.show(path)
     if path.endswith(".arrow") and not blob.deflated:
-        file, rows = blob.file, _map(blob)
+        file, rows = blob.file, blob.mapped(shown)
     else:
         # Parquet decompresses a whole page to reach one row, so its images are laid out once as
         # plain Arrow, where each can be read by its offset.
         unpacked = unpack(Path(blob.file), ".arrow", lambda out: _copy(blob, shown, out), path)
-        file, rows = str(unpacked), _map(Blob(str(unpacked), 0, unpacked.stat().st_size))
+        file, rows = str(unpacked), pa.memory_map(str(unpacked)).read_buffer()
     start = rows.address - (blob.offset if file == blob.file else 0)
     reader = pa.ipc.open_stream(rows)
     image_column, label_column = _columns(reader.schema, shown)
@@ -139,21 +127,13 @@ def _read_table(
         return
     for row, (label, image) in enumerate(zip(labels, blobs, strict=True)):
         where = f"{shown}, row {row}"
-        group = _name(domains[row], domain_names, where) if listing.has_domains else split
-        class_name = _name(label, names or integer_names, where)
+        group = label_name(domains[row], domain_names, where) if listing.has_domains else split
+        class_name = label_name(label, names or integer_names, where)
         listing.groups[group].append(Sample(f"{path}, row {row}", class_name, image))
 
 
-def _map(blob: Blob) -> pa.Buffer:
-    return pa.memory_map(blob.file).read_buffer().slice(blob.offset, blob.size)
-
-
-def _content(blob: Blob, shown: str) -> pa.Buffer:
-    return pa.py_buffer(blob.read(shown)) if blob.deflated else _map(blob)
-
-
 def _copy(blob: Blob, shown: str, out: IO[bytes]) -> None:
-    content = _content(blob, shown)
+    content = blob.mapped(shown)
     if shown.endswith(".arrow"):
         out.write(content)
         return
@@ -173,7 +153,7 @@ def _holds_bytes(kind: pa.DataType) -> bool:
 def _columns(schema: pa.Schema, shown: str) -> tuple[str, str]:
     images = [field.name for field in schema if _holds_bytes(field.type)]
     images = [name for name in images if name in ("image", "img")] or images
-    labels = [name for name in _LABEL_COLUMNS if name in schema.names][:1] or [
+    labels = [name for name in LABEL_COLUMNS if name in schema.names][:1] or [
         name for name in schema.names if name != "domain" and _label_names(schema, name)
     ]
     if len(images) != 1 or len(labels) != 1:
@@ -205,14 +185,3 @@ def _spans(column: pa.Array) -> Iterator[tuple[int, int]]:
     width = np.int64 if pa.types.is_large_binary(column.type) else np.int32
     bounds = np.frombuffer(offsets, width)[column.offset : column.offset + len(column) + 1]
     return ((content.address + start, end - start) for start, end in pairwise(bounds.tolist()))
-
-
-def _name(value: Any, names: tuple[str, ...] | None, where: str) -> str:
-    if isinstance(value, str) and value.strip():
-        return normal(value.strip())
-    if isinstance(value, int | float) and value >= 0 and float(value).is_integer():
-        if names is None:
-            return str(int(value))
-        if value < len(names):
-            return names[int(value)]
-    raise UserError(f"{where}: {value!r} names no class or domain. Fix or remove the row.")
