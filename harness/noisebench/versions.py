@@ -20,4 +20,25 @@ METHODS = {
     "linear_transform_optimal": 1,
     "salt_and_pepper": 1,
     "rescale": 1,
+    "spatial_dropout": 1,
+    "gaussian_dropout": 1,
+    "stochastic_depth": 1,
+    "cutout": 1,
+    "pixel_noise": 1,
+    "patch_gaussian": 1,
+    "mixup": 1,
+    "cutmix": 1,
+    "manifold_mixup": 1,
+    "noisy_feature_mixup": 1,
+    "mixstyle": 1,
+    "dsu": 1,
+    "weight_noise": 1,
+    "dropconnect": 1,
+    "rdrop": 1,
+    "sam": 1,
 }
+# Those of release 0.1.0. A user's plugin may have had any other name first, and keeps it.
+RESERVED_METHODS = (
+    *("none", "dropout", "dropblock", "gaussian_iid", "gaussian_correlated", "gch"),
+    *("linear_transform", "linear_transform_optimal", "salt_and_pepper"),
+)

@@ -8,7 +8,7 @@ import timm
 import torch
 import torchvision
 
-from noisebench import Noise, create_noise, inject
+from noisebench import Noise, create_noise, inject, versions
 from noisebench.errors import UserError
 from noisebench.models.probe import SiteProbe
 from noisebench.models.sites import STAGES, Site, find_sites
@@ -33,7 +33,7 @@ def build(name):
     torch.manual_seed(0)
     if name == "small_resnet":
         return SmallResNet(CLASSES)
-    return timm.create_model(name, num_classes=CLASSES, **FAMILIES[name])
+    return timm.create_model(name, num_classes=CLASSES, **FAMILIES.get(name, {"img_size": SIZE}))
 
 
 @cache
@@ -222,6 +222,78 @@ def test_inject_refuses_a_shared_module_under_either_name(stage):
     inject(model, Shift(1), "1")
     # Parts that are called outside the model's own forward pass are the caller's business.
     assert [part(torch.zeros(1, 1)).item() for part in (model, model[1], model[1])] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "small_resnet",
+        "resnet18",
+        "resnet50",
+        "vit_tiny_patch16_224",
+        "convit_tiny",
+        "beit_base_patch16_224",
+        "swin_tiny_patch4_window7_224",
+        "mobilenetv3_small_050",
+    ],
+)
+def test_without_its_residual_branches_a_model_is_what_drop_path_leaves(name):
+    class Zero(Noise):
+        def perturb(self, features):
+            return features * 0
+
+    model, images = copy.deepcopy(probe_of(name).backbone), probe_of(name).images
+    noise, plain = Zero(1), copy.deepcopy(model)
+    noise.active = "test"
+    inject(model, noise, "residual")
+    for block in list(plain.modules()):
+        for slot in ("drop_path", "drop_path1", "drop_path2"):
+            if hasattr(block, slot):
+                setattr(block, slot, timm.layers.DropPath(1.0))
+        if hasattr(block, "second"):
+            torch.nn.init.zeros_(block.second.norm.weight)
+            torch.nn.init.zeros_(block.second.norm.bias)
+    with torch.no_grad():
+        torch.testing.assert_close(model(images), plain(images))
+        assert not torch.allclose(model(images), probe_of(name).clean)
+
+
+@pytest.mark.parametrize("method", sorted(versions.METHODS.keys() - {"none"}))
+@pytest.mark.parametrize("name", ["small_resnet", "test_vit"])
+def test_every_method_works_at_its_own_stage_or_is_refused_with_the_reason(name, method):
+    probe, noise = probe_of(name), create_noise(method)
+    sites = find_sites(probe.backbone, noise.default_stage)
+    if name == "test_vit" and method in ("manifold_mixup", "noisy_feature_mixup"):
+        with pytest.raises(UserError, match=r"mixes labels.*class token"):
+            probe.check(noise, sites, training=True)
+    else:
+        assert probe.check(noise, sites, training=True)
+
+
+def test_mixing_labels_inside_a_residual_branch_is_refused():
+    with pytest.raises(UserError, match="along a shortcut"):
+        check("resnet18", "layer2.0.conv1", "mixup")
+
+
+def test_pixels_is_the_image_before_its_normalisation():
+    model, mean, std = torch.nn.Identity(), [0.1, 0.2, 0.3], [0.5, 0.25, 0.125]
+    with pytest.raises(UserError, match="`mean=` and `std=`"):
+        inject(model, Shift(1), "pixels")
+
+    class Square(Noise):
+        def perturb(self, features):
+            return features.square()
+
+    inject(model, Square(1), "pixels", mean=mean, std=std)
+    normalise, pixels = torchvision.transforms.Normalize(mean, std), torch.rand(2, 3, 4, 4)
+    torch.testing.assert_close(model(normalise(pixels)), normalise(pixels.square()))
+
+
+def test_weights_can_be_named_by_a_glob():
+    sites = find_sites(probe_of("resnet18").backbone, "layer4.*.conv1.weight+fc.weight")
+    assert sites == [
+        Site(path, kind="weights") for path in ("layer4.0.conv1", "layer4.1.conv1", "fc")
+    ]
 
 
 def test_small_resnet_folds_its_norms_without_changing_its_answer():

@@ -103,6 +103,20 @@ def test_a_method_may_change_only_the_loss_and_is_told_how_often(
     assert f"is called {often}" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("line", "detail"),
+    [
+        ("next(model.parameters()).data += 1", "call_with_weights"),
+        ("criterion(model(images), labels).backward()", "autograd.grad"),
+    ],
+)
+def test_a_training_loss_must_leave_weights_and_gradients_alone(plugin, line, detail):
+    head = "def training_loss(self, model, images, labels, criterion):"
+    file = plugin("sam", f"{head}\n    {line}\n    return criterion(model(images), labels)")
+    [failure] = failures(file).values()
+    assert detail in failure.detail
+
+
 def test_a_taken_name_and_a_cut_gradient_fail(plugin):
     found = failures(plugin("gch", perturb("return x.detach() * (1 + s)"), file="draft.py"))
     assert "gch.py" in found["has a name of its own"].detail

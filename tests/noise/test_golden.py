@@ -4,6 +4,7 @@ These values are a record of behaviour, not a proof of it; the other tests hold 
 """
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import torch
 
 from noisebench import versions
 from noisebench.noise import find_method
+from noisebench.seeding import seed_everything
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
 VARIANTS = {
@@ -29,6 +31,7 @@ VARIANTS = {
     ],
     "linear_transform": [{"detach": True}],
 }
+BY_COIN = ("cutmix", "mixstyle", "dsu")  # seed 0 makes them skip the batch
 
 
 def fingerprint(method):
@@ -40,10 +43,15 @@ def fingerprint(method):
             features = (steps.sin() + 0.5).contiguous(memory_format=layout).requires_grad_()
             noise = method.create(0.4, options)
             noise.progress = 0.5
-            torch.manual_seed(0)
+            seed_everything(1 if method.name in BY_COIN else 0)
             projection = (noise(features) * (0.7 * steps).cos()).sum()
             projection.backward()
             values += [projection.item(), (features.grad * (0.3 * steps).cos()).sum().item()]
+    if method.noise.overrides("loss", "training_loss"):
+        seed_everything(1)
+        model = torch.nn.Sequential(noise, torch.nn.Flatten(), torch.nn.Linear(90, 4))
+        criterion = partial(noise.loss, criterion=torch.nn.functional.cross_entropy)
+        values.append(noise.training_loss(model, steps.sin(), torch.arange(4), criterion).item())
     return [round(value, 4) for value in values]
 
 

@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 
 from noisebench import entropy, versions
 from noisebench.noise import create_noise, energy
+from noisebench.seeding import seed_everything
 
 MIXING = ["linear_transform", "linear_transform_optimal"]
+# These draw on the host, as one number for the batch, which torch.compile cannot trace.
+AUGMENTING = ["mixup", "cutmix", "manifold_mixup", "noisy_feature_mixup", "mixstyle", "dsu"]
 SETTINGS = [(name, {}) for name in versions.METHODS] + [
     ("dropout", {"per_channel": False}),
     ("dropblock", {"per_channel": False, "block_size": 2, "ramp": True}),
@@ -22,7 +25,7 @@ every_setting = pytest.mark.parametrize(("name", "options"), SETTINGS)
 
 
 def seeded_call(noise, features):
-    torch.manual_seed(1)
+    seed_everything(1)
     return noise(features)
 
 
@@ -42,11 +45,11 @@ def test_dtype_and_layout_are_kept(name, options, layout):
 
 
 @every_setting
-def test_only_linear_transforms_see_batch_mates(name, options):
+def test_only_mixing_methods_depend_on_other_samples(name, options):
     noise, features = create_noise(name, **options), torch.randn(4, 8, 7, 7)
     changed = torch.cat([features[:1], 10 * torch.randn(3, 8, 7, 7)])
     same = torch.equal(seeded_call(noise, features)[0], seeded_call(noise, changed)[0])
-    assert same == (name not in MIXING)
+    assert same == (name not in MIXING + AUGMENTING)
 
 
 @every_setting
@@ -55,7 +58,7 @@ def test_no_value_is_read_on_the_host(name, options):
     assert create_noise(name, **options)(torch.empty(2, 4, 7, 7, device="meta")).is_meta
 
 
-@every_setting
+@pytest.mark.parametrize(("name", "options"), [s for s in SETTINGS if s[0] not in AUGMENTING])
 def test_compiles_to_one_graph(name, options):
     torch.compiler.reset()
     noise, features = create_noise(name, **options), torch.randn(2, 4, 7, 7, requires_grad=True)

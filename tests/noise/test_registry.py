@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from noisebench import versions
 from noisebench.errors import UserError
 from noisebench.noise import create_noise, find_method, list_methods, load_method
 
@@ -15,7 +16,9 @@ def test_built_ins_come_first_then_plugins(plugin):
     plugin("mine", '"""Two\nlines.\n\nMore."""')
     Path("plugins/._mine.py").write_bytes(b"\0\5\x16\7")
     methods, broken = list_methods()
-    assert [method.builtin for method in methods] == [True] * 9 + [False] and not broken
+    assert [method.builtin for method in methods] == [True] * len(versions.METHODS) + [
+        False
+    ] and not broken
     assert (methods[0].name, methods[-1].description) == ("none", "Two lines.")
 
 
@@ -85,7 +88,7 @@ def test_two_methods_cannot_share_a_name(plugin):
     with pytest.raises(UserError, match=r"gch\.py, line \d+ and .*shadow\.py"):
         create_noise("gch")
     methods, broken = list_methods()
-    assert len(methods) == 9 and len(broken) == 3
+    assert len(methods) == len(versions.METHODS) and len(broken) == 3
 
 
 def install(monkeypatch, package, target):
@@ -125,3 +128,15 @@ def test_a_plugin_compiles(plugin):
     file.write_text(f"import halving\n{file.read_text()}")
     Path("plugins/halving.py").write_text("def of(x): return x / len([1, 2])")
     assert torch.compile(create_noise("mine"), backend="eager", fullgraph=True)(ONE) == 0.5
+
+
+def test_a_plugin_keeps_a_name_that_was_built_in_later(plugin):
+    assert find_method("mixstyle").builtin
+    file = plugin("mixstyle", file="plugins/mine.py")
+    assert not find_method("mixstyle").builtin
+    usable, broken = list_methods()
+    assert [method.name for method in usable].count("mixstyle") == 1 and not broken
+    # The built-in one must not run in its place while the file has a mistake.
+    file.write_text(file.read_text() + "1 +")
+    with pytest.raises(UserError, match=r"(?s)does not load.*mine\.py"):
+        find_method("mixstyle")

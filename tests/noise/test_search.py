@@ -21,7 +21,9 @@ OPTIONS = (
 CAPPED = {"linear_transform": 0.5, "linear_transform_optimal": 1.0}
 
 
-@pytest.mark.parametrize("name", sorted({*versions.METHODS} - {"none", "rescale"}))
+@pytest.mark.parametrize(
+    "name", [*versions.RESERVED_METHODS[1:], "spatial_dropout", "gaussian_dropout", "rdrop"]
+)
 def test_built_in_methods_get_equal_energies_and_as_many_usable_stages(name):
     method, features = find_method(name), activations(512, 8, 7, 7)
     low, high = (

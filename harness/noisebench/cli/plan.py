@@ -87,7 +87,9 @@ def _print_maps(forecast: "Forecast") -> None:
         if stages:
             print(f"Maps of {model} at {size} px (channels x height x width):")
         for stage, shapes in stages.items():
-            print(f"  {stage}:", ", ".join("x".join(map(str, shape)) for shape in shapes))
+            print(
+                f"  {stage}:", ", ".join("x".join(map(str, shape)) for shape in shapes) or "no map"
+            )
         if any(shape[1:] == (1, 1) for shapes in stages.values() for shape in shapes):
             print(f"  A 1x1 map leaves a spatial method nothing to vary. {ONE_BY_ONE_REMEDY}")
 

@@ -45,7 +45,7 @@ class Evaluator:
         self.folder, self.record, self.spec = folder, record, spec
         self.build_network, self.devices = build_network, devices
         self.ranked: Checkpoint = "best" if record.spec.validation else "last"
-        self.runs_users_code = bool(users_sources(record.spec, spec.noise))
+        self.runs_users_code = bool(users_sources(record.spec, spec.noises))
         self.per_sample_forward = False
         self.temperatures: dict[Checkpoint, float] = {}
         self.failures: dict[str, Failure] = {}  # by condition key
@@ -131,7 +131,7 @@ class Evaluator:
             network = self._predictor.network
             # A method that is only active at test has no trained parameters in the file.
             untrained = {
-                k: v for k, v in network.state_dict().items() if k.startswith("injection.")
+                k: v for k, v in network.state_dict().items() if not k.startswith("algorithm.")
             }
             network.load_state_dict(untrained | self._read_weights(checkpoint))
             self._loaded = checkpoint

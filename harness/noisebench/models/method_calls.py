@@ -73,8 +73,20 @@ def method_code(seed: int, device: torch.device) -> Iterator[None]:
             generator.set_state(state)
 
 
+def seed_of(noise: Noise, purpose: str, *seed: object) -> int:
+    return derive_seed(purpose, noise.site_index, *seed, *noise._placement.stream)
+
+
+def _is_drawn(noise: Noise, *seed: object) -> bool:
+    """All sites of `a|b|c` get the same seed, and so agree on the one that acts."""
+    placement = noise._placement
+    return not placement.alternatives or placement.draw(
+        derive_seed("site", *seed, *placement.stream)
+    )
+
+
 def _call(noise: Noise, features: torch.Tensor, *seed: object) -> torch.Tensor:
-    with method_code(derive_seed("noise", noise.site_index, *seed), features.device):
+    with method_code(seed_of(noise, "noise", *seed), features.device):
         noisy = noise(features)
     if not isinstance(noisy, torch.Tensor) or noisy.shape != features.shape:
         found = tuple(noisy.shape) if isinstance(noisy, torch.Tensor) else type(noisy).__name__
@@ -86,7 +98,9 @@ def per_batch(*seed: object, labelled: int = 0) -> Applier:
     """Apply a method to the whole batch, or to its first `labelled` images and the others."""
 
     def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
-        if labelled in (0, len(features)):
+        if not _is_drawn(noise, *seed):
+            return features
+        if labelled in (0, len(features)) or noise._placement.on_weights:
             return _call(noise, features, *seed)
         # The labelled part goes last, since the method's `loss` is about what it saw last.
         unlabelled = _call(noise, features[labelled:], *seed, "unlabelled")
@@ -96,10 +110,12 @@ def per_batch(*seed: object, labelled: int = 0) -> Applier:
 
 
 def per_sample(*seed: object, sample_ids: Sequence[int]) -> Applier:
-    """Apply a method to each image by itself, seeded by its id."""
+    """Apply a method to each image by itself, seeded by its id. All images share the weights."""
 
     def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
+        if noise._placement.on_weights:
+            return per_batch(*seed)(noise, features)
         images = zip(features.split(1), sample_ids, strict=True)
-        return torch.cat([_call(noise, image, *seed, sample_id) for image, sample_id in images])
+        return torch.cat([per_batch(*seed, sample_id)(noise, image) for image, sample_id in images])
 
     return apply

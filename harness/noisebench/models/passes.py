@@ -10,7 +10,10 @@ from noisebench.seeding import global_generators, seed_everything
 
 
 class SeededPasses(nn.Module):
-    """Each call draws new noise. The first draws what an ordinary step would."""
+    """Each call draws new noise. The first draws what an ordinary step would.
+
+    Methods that are combined with this one repeat their draws, so all passes see one Mixup.
+    """
 
     def __init__(self, backbone: nn.Module, injection: Injection, seed: int) -> None:
         super().__init__()

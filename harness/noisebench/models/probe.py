@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import nn
@@ -22,6 +23,7 @@ MIN_CHANGE = 3e-5
 ONE_BY_ONE_REMEDY = (
     f"Choose an earlier stage, a larger `image_size`, or a model for small images: {SMALL_RESNET}."
 )
+MEAN, STD = (0.5,), (0.1,)  # any will do for `pixels`
 
 
 class SiteProbe:
@@ -49,24 +51,42 @@ class SiteProbe:
 
         Return False if the method raised, which fails its own runs and not the whole suite.
         """
-        for index, site in enumerate(sites):
-            injection = Injection(self.backbone, copy.deepcopy(noise), [site])
-            injection.instances[0].site_index = index
-            injection.instances[0].site_count = len(sites)
+        sites = [replace(site, alternatives=()) for site in sites]
+        # A model may have weights that it never uses, so these are tried all at once.
+        weights = [site for site in sites if site.kind == "weights"]
+        groups = [[site] for site in sites if site not in weights] + ([weights] if weights else [])
+        for group in groups:
+            injection = Injection(self.backbone, copy.deepcopy(noise), group, MEAN, STD)
+            for instance, site in zip(injection.instances, group, strict=True):
+                instance.site_index, instance.site_count = sites.index(site), len(sites)
             try:
-                self._check_site(injection, site, training)
+                if noise.mixes_labels and training:
+                    self._check_whole_image(injection, group[0])
+                self._check_site(injection, group[0], training)
             except (MethodFailed, RuntimeError, *MACHINE_TYPES):
                 return False
             finally:
                 injection.remove()
         return True
 
+    def _check_whole_image(self, injection: Injection, site: Site) -> None:
+        """Swapping images at the site must swap their logits."""
+        swapped = self.clean.roll(1, 0)
+        with injection.using(lambda _, features: features.roll(1, 0), training=True):
+            miss = (self.backbone(self.images) - swapped).norm()
+        if miss > 0.01 * (self.clean - swapped).norm():
+            raise UserError(
+                f"it mixes labels, but a part of each image passes by {site} unmixed, along a "
+                "shortcut or in a class token. Choose `input`, or the output of a whole block of "
+                "a convolutional network."
+            )
+
     def _check_site(self, injection: Injection, site: Site, training: bool) -> None:
         shapes: list[torch.Size] = []
         changes: list[bool] = []
 
         def apply(noise: Noise, features: torch.Tensor) -> torch.Tensor:
-            if len(features) != IMAGES:
+            if len(features) != IMAGES and site.kind != "weights":
                 raise UserError(f"{site} does not hold one row an image. Choose another module.")
             noisy = per_batch(len(shapes))(noise, features.clone())
             _randomise_zero_parameters(noise)
@@ -81,7 +101,7 @@ class SiteProbe:
                 return
             if not shapes:
                 raise UserError(f"the model never computes {site}. Choose another module.")
-            if sum(changes) == 3:
+            if sum(changes) >= 3 * len(injection.sites):
                 break
         if any(changes):
             raise UserError(
@@ -105,7 +125,7 @@ def map_shapes(backbone: nn.Module, size: int, sites: Sequence[Site]) -> dict[Si
         shapes[sites[noise.site_index]] = features.shape[1:]
         return features
 
-    injection = Injection(backbone, Noise(0), sites)
+    injection = Injection(backbone, Noise(0), sites, MEAN, STD)
     with injection.using(record):
         backbone.eval()(torch.zeros(2, 3, size, size))
     injection.remove()

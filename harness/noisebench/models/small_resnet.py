@@ -29,6 +29,8 @@ class ConvNorm(nn.Module):
 
 
 class Block(nn.Module):
+    residual_branch = "second"
+
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.first = ConvNorm(inputs, outputs, 3, stride)

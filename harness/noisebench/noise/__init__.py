@@ -12,7 +12,18 @@ from noisebench.noise.fields import (
     wick_gate,
 )
 from noisebench.noise.method import Method, create_noise, find_method, list_methods, load_method
-from noisebench.noise.operators import add, multiply, normal, rms, uniform
+from noisebench.noise.operators import (
+    add,
+    add_clipped,
+    call_with_weights,
+    multiply,
+    normal,
+    rms,
+    square,
+    statistics,
+    uniform,
+    with_statistics,
+)
 
 __all__ = [
     "Criterion",
@@ -24,6 +35,8 @@ __all__ = [
     "Spectrum",
     "WhiteKernel",
     "add",
+    "add_clipped",
+    "call_with_weights",
     "create_noise",
     "find_method",
     "list_methods",
@@ -34,6 +47,9 @@ __all__ = [
     "register",
     "rms",
     "sample_gate",
+    "square",
+    "statistics",
     "uniform",
     "wick_gate",
+    "with_statistics",
 ]

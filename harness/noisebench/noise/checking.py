@@ -205,10 +205,15 @@ def _has_usable_training_loss(probe: Probe) -> None:
         noise = probe.build(activations(*USUAL))
         stem, pool = nn.Conv2d(3, channels, 1), nn.AdaptiveAvgPool2d(1)
         model = nn.Sequential(stem, noise, pool, nn.Flatten(), nn.Linear(channels, channels))
+        weights = stem.weight.detach().clone()
         for seed in SEEDS:
             seed_everything(seed)
-            _require_loss(noise.training_loss(model, images.clone(), labels, cross_entropy))
-        _require(stem.weight.grad is not None, "No gradient reaches the model.")
+            loss = noise.training_loss(model, images.clone(), labels, cross_entropy)
+            _require(stem.weight.grad is None, "It called `backward`. Use torch.autograd.grad.")
+            _require(stem.weight.equal(weights), "It changed the weights. Use `call_with_weights`.")
+            _require_loss(loss)
+            _require(stem.weight.grad is not None, "No gradient reaches the model.")
+            model.zero_grad()
 
 
 def _both_kinds_of_labels() -> tuple[Tensor, Tensor]:
@@ -224,7 +229,7 @@ def _require_loss(loss: Tensor) -> None:
 
 def _runs_over_search_range(probe: Probe) -> None:
     method, features = probe.method, activations(*USUAL)
-    _ = method.search_stages  # raises if they are malformed; only a model can say if they exist
+    _ = method.default_stage, method.search_stages  # only a model can say whether they exist
     changes = [{name: value} for name, values in method.search_options.items() for value in values]
     for strength, change in product(method.search_strengths or (), [{}, *changes]):
         noise = Probe(method, strength, probe.options | change).build(features)
@@ -247,7 +252,10 @@ def _has_own_name(probe: Probe) -> None:
     in_plugins = method.file.absolute().parent.resolve() == PLUGINS.resolve()
     for other in Method.discover()[0].get(method.name, []) if in_plugins else Method.built_in():
         same = (other.file.resolve(), other.line) == (method.file.resolve(), method.line)
-        _require(same or other.name != method.name, f"{other.file}, line {other.line} has it too.")
+        _require(
+            same or other.gives_way or other.name != method.name,
+            f"{other.file}, line {other.line} has it too.",
+        )
 
 
 RULES: list[tuple[str, Callable[[Probe], None], str]] = [

@@ -23,6 +23,21 @@ class Switch:
     on: bool = True
 
 
+@dataclass
+class Placement:
+    """What the harness knows about the site of one instance."""
+
+    on_weights: bool = False
+    alternatives: tuple[bool, ...] = ()  # whether each one of `a|b|c` includes the site
+    stream: tuple[int, ...] = ()  # keeps the random numbers of combined methods apart
+    is_drawn: bool = True  # in the latest pass
+
+    def draw(self, number: int) -> bool:
+        """Choose an alternative by a random number that all sites share."""
+        self.is_drawn = not self.alternatives or self.alternatives[number % len(self.alternatives)]
+        return self.is_drawn
+
+
 class Noise(nn.Module, Registrable):
     """A perturbation of features shaped (batch, channels, height, width).
 
@@ -32,6 +47,9 @@ class Noise(nn.Module, Registrable):
 
     default_strength: ClassVar[float] = 0.1
     max_strength: ClassVar[float] = math.inf
+    default_stage: ClassVar[str] = "late"
+    # Mixed labels are right only at a site that all of an image passes through, which is checked.
+    mixes_labels: ClassVar[bool] = False
     # What `tune` searches: the lowest and highest strength (by default around `default_strength`),
     # stages with the most promising first, and values of options.
     search_strengths: ClassVar[tuple[float, float] | None] = None
@@ -50,6 +68,7 @@ class Noise(nn.Module, Registrable):
         self.active: Literal["train", "test", "both"] = "train"
         self._prepared = False
         self._shared_switch = Switch()
+        self._placement = Placement()
 
     def setup(self, channels: int, height: int, width: int) -> None:
         """Create learnable parameters. Called once, before the optimiser is built."""

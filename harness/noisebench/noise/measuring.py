@@ -47,7 +47,7 @@ def call(noise: Noise, features: Tensor, seed: int) -> Tensor:
 
 def activations(*shape: int, seed: int = 0) -> Tensor:
     """Return features like a ReLU's output, with a random scale for each sample and channel."""
-    generator = torch.Generator().manual_seed(seed)
+    generator = torch.Generator().manual_seed(1000 + seed)  # apart from a method's own draws
     scales = 0.5 + torch.rand(*shape[:2], 1, 1, generator=generator)
     return torch.randn(shape, generator=generator).relu() * scales
 

@@ -32,6 +32,15 @@ class Method(Plugin[Noise]):
         return self.noise.default_strength
 
     @property
+    def default_stage(self) -> str:
+        with self.explained():
+            return self._declared("default_stage", Stage)
+
+    @property
+    def gives_way(self) -> bool:
+        return self.builtin and self.name not in versions.RESERVED_METHODS
+
+    @property
     def search_strengths(self) -> tuple[float, float] | None:
         """Return the range that `tune` searches on a log scale, or None if the method has none."""
         default, most = self.default_strength, self.noise.max_strength
@@ -49,6 +58,11 @@ class Method(Plugin[Noise]):
 
     @property
     def search_stages(self) -> tuple[str, ...]:
+        declares = any(
+            "search_stages" in vars(each) for each in self.noise.__mro__ if each is not Noise
+        )
+        if not declares and self.default_stage != Noise.default_stage:
+            return (self.default_stage,)
         with self.explained():
             return tuple(self._declared("search_stages", Annotated[Several[Stage], NonEmpty]))
 
@@ -136,6 +150,8 @@ def create_noise(name: str, strength: float | None = None, **options: object) ->
     # A class that the running script or notebook registered counts too, its latest version first.
     for method in reversed(Method.registered()):
         unsaved = not (method.builtin or method.module.startswith(NAMESPACE))
-        if unsaved and method.name == name and name not in Method.discover()[0]:
+        if not (unsaved and method.name == name):
+            continue
+        if all(other.gives_way for other in Method.discover()[0].get(name, [])):
             return method.create(strength, options)
     return find_method(name).create(strength, options)

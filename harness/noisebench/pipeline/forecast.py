@@ -26,6 +26,7 @@ from noisebench.pipeline.timing import Pace, measure_pace
 from noisebench.pipeline.work import Request
 from noisebench.suite.expand import Expansion, PlannedTrial
 from noisebench.suite.loading import SuiteFile, load_suites
+from noisebench.suite.schema import stage_parts
 from noisebench.training.devices import open_devices
 
 BYTES_A_PREDICTION = 22
@@ -108,13 +109,16 @@ def _note_maps(forecast: Forecast, snapshots: Path) -> None:
         model, noises = resolved.benchmark.model, [each.noise for each in resolved.settings]
         size = model.preprocessing.size
         known = forecast.maps.setdefault((model.name, size), {})
-        parts = (part for noise in noises if noise for part in noise.stage.split("+"))
+        parts = (part for noise in noises if noise for part in stage_parts(noise.stage))
         names = {f"{p} ({model.sites[p]})" if p in model.sites else p: p for p in parts}
         if names.keys() - known.keys():
             backbone = build_backbone(model, snapshots)
             sites = {name: find_sites(backbone, part, model.sites) for name, part in names.items()}
             shapes = map_shapes(backbone, size, list(set().union(*sites.values())))
-            known |= {name: [shapes[site] for site in found] for name, found in sites.items()}
+            known |= {
+                name: [shapes[site] for site in found if site.kind != "weights"]
+                for name, found in sites.items()
+            }
 
 
 def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:

@@ -157,7 +157,7 @@ def evaluate(
             return
         folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
         weights = None if run.recipe.trains else job.starting_weights
-        parts = run, snapshots_folder(results), weights, devices.device, spec.noise
+        parts = run, snapshots_folder(results), weights, devices.device, spec.noises
         build = partial(Network, *parts, for_scoring=True)
         evaluator = Evaluator(folder, trained, spec, build, devices)
         if earlier:

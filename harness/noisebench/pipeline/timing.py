@@ -40,7 +40,7 @@ class Pace:
 def measure_pace(planned: PlannedTrial, snapshots: Path, devices: Devices) -> Pace:
     """Time a few batches of scoring and of each training phase. Nothing is stored."""
     run = planned.run
-    network = Network(run, snapshots, None, devices.device, planned.evaluation.noise)
+    network = Network(run, snapshots, None, devices.device, planned.evaluation.noises)
     predictor = Predictor(network, planned.evaluation, devices)
     test = Images(planned.data.test, run.model.preprocessing, devices.device)
 

@@ -1,6 +1,7 @@
 """Finding methods and algorithms: built in, in the working folder's plugins/, or installed."""
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -46,6 +47,11 @@ class Plugin(Generic[Registered]):
     @property
     def builtin(self) -> bool:
         return self.module.startswith(f"{self.package}.")
+
+    @property
+    def gives_way(self) -> bool:
+        """Return whether this is built in, and yet a user's class of its name is used instead."""
+        return False
 
     @property
     def version(self) -> int | str:
@@ -107,7 +113,7 @@ class Plugin(Generic[Registered]):
         files = sorted(f for f in PLUGINS.glob("*.py") if not f.name.startswith(("_", ".")))
         installed = sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.value)
         found: dict[tuple[str, Path, int], Self] = {}
-        broken = []
+        broken, unloaded = [], set()
         origins: list[Path | EntryPoint] = [*files, *installed]
         for origin in origins:
             try:
@@ -120,8 +126,11 @@ class Plugin(Generic[Registered]):
                         found[place] = plugin
             except SourceError as error:
                 broken.append(error)
+                unloaded |= _names_in(origin)
+        taken = unloaded | {plugin.name for plugin in found.values()}
+        built_in = [each for each in cls.built_in() if not (each.gives_way and each.name in taken)]
         by_name: dict[str, list[Self]] = {}
-        for plugin in [*cls.built_in(), *found.values()]:
+        for plugin in [*built_in, *found.values()]:
             by_name.setdefault(plugin.name, []).append(plugin)
         return by_name, list({str(error): error for error in broken}.values())
 
@@ -205,6 +214,18 @@ def register(name: str) -> Callable[[type[Registered]], type[Registered]]:
         return definition
 
     return decorate
+
+
+def _names_in(origin: Path | EntryPoint) -> set[str]:
+    """Return the names that a broken plugin may register, so that nothing runs in its place."""
+    if not isinstance(origin, Path):
+        return {origin.name}
+    text = (
+        origin.read_text("utf-8", "replace")
+        if os.access(origin, os.R_OK) and origin.is_file()
+        else ""
+    )
+    return {origin.stem, *re.findall(r"""register\(\s*["'](\w+)""", text)}
 
 
 def _read_installed(entry: EntryPoint) -> Source:

@@ -21,6 +21,7 @@ class _Plugin:
     builtin: bool = False
     defaults: Options = field(default_factory=dict)
     default_strength: float = 0.0
+    default_stage: str = "late"
     uses_target: bool = True
 
     @property
@@ -44,14 +45,14 @@ def describe_methods(
         e.name: built_in.get(e.name, _Plugin()) for e in suite.entries
     }
     for name, card in benchmark.methods.items():
-        current = versions.METHODS.get(name)
+        current = versions.METHODS.get(name, 0)
         if card.builtin and not current:
             findings.fault("source", f"'{name}' is not built in, and comes without its source.")
-        elif current and not card.builtin:
+        elif not card.builtin and name in versions.RESERVED_METHODS:
             findings.fault("source", f"the plugin '{name}' has a built-in method's name.")
-        elif current and card.source not in [f"v{each + 1}" for each in range(current)]:
+        elif card.builtin and card.source not in [f"v{each + 1}" for each in range(current)]:
             findings.fault("source", f"this noisebench knows no version {card.source} of '{name}'.")
-        elif current and card.source != f"v{current}":
+        elif card.builtin and card.source != f"v{current}":
             findings.notes.append(f"'{name}' was at {card.source}, and is now at v{current}.")
         is_current = card.builtin and card.source == f"v{current}"
         methods[name] = built_in[name] if is_current else _describe(name, benchmark, suite, records)
@@ -68,6 +69,7 @@ def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -
         noise = records.noise_of(trial)
         given += noise.options.items() if noise else ()
     listed = {strength for entry in entries for strength in entry.strengths or ()}
+    stages = {s for entry in entries if "stages" in entry.model_fields_set for s in entry.stages}
     card = benchmark.methods[name]
     return _Plugin(
         card.description,
@@ -75,6 +77,7 @@ def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -
         card.builtin,
         defaults=dict(option for option in given if option not in changed),
         default_strength=min((trial.strength for trial in trials), key=listed.__contains__),
+        default_stage=min((trial.stage for trial in trials), key=stages.__contains__),
     )
 
 

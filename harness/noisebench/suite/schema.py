@@ -1,5 +1,6 @@
 """A suite file, as its author writes it."""
 
+import re
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -37,7 +38,11 @@ def _without_repeats(items: list[Any]) -> list[Any]:
 # `stages: late` means `stages: [late]`, and an item given twice counts once.
 Several = Annotated[list[Item], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 NonEmpty = Field(min_length=1)
-Stage = Annotated[str, AfterValidator(lambda sites: "+".join(map(str.strip, sites.split("+"))))]
+Stage = Annotated[str, AfterValidator(lambda stage: re.sub(r"\s*([+|])\s*", r"\1", stage.strip()))]
+
+
+def stage_parts(stage: str) -> list[str]:
+    return re.split("[+|]", stage)
 
 
 class _Entry(Strict):
@@ -67,7 +72,7 @@ class _Entry(Strict):
 class MethodEntry(_Entry):
     label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     strengths: Annotated[Several[NonNegativeFloat], NonEmpty] | None = None
-    stages: Annotated[Several[Stage], NonEmpty] = ["late"]
+    stages: Annotated[Several[Stage], NonEmpty] = ["late"]  # if left out, the method's own
     active: Active = "train"
     test_samples: Annotated[int, Field(ge=1, le=1000)] = 1
 

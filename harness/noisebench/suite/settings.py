@@ -7,7 +7,7 @@ from itertools import product
 from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.suite.cards import MethodInfo
-from noisebench.suite.schema import MethodEntry, Suite
+from noisebench.suite.schema import MethodEntry, Suite, stage_parts
 from noisebench.suite.specs import BASELINE, NoiseSpec, Options
 
 MAX_TRIALS = 100_000
@@ -41,14 +41,15 @@ def settings_of(entry: MethodEntry, method: MethodInfo, suite: Suite) -> Iterato
         raise UserError(
             f"'{entry.row}' acts in training, and `epochs: 0` trains nothing. Add `active: test`."
         )
-    for stage, strength in product(entry.stages, entry.strengths or [method.default_strength]):
+    stages = entry.stages if "stages" in entry.model_fields_set else [method.default_stage]
+    for stage, strength in product(stages, entry.strengths or [method.default_strength]):
         noise = NoiseSpec(
             method=entry.name,
             source=method.source,
             options=options,
             strength=strength,
             stage=stage,
-            sites={name: suite.sites[name] for name in stage.split("+") if name in suite.sites},
+            sites={name: suite.sites[name] for name in stage_parts(stage) if name in suite.sites},
         )
         yield Setting(entry, noise, method.changed_options(options))
 

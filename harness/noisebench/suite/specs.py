@@ -117,13 +117,21 @@ class NoiseSpec(Spec):
     sites: dict[str, str] = {}  # those of the suite's `sites` that the stage names
 
 
-class RunSpec(Spec):
+class _WithNoise(Spec):
+    noise: NoiseSpec | None
+    combined: tuple[NoiseSpec, ...] = ()  # further methods, which act together with `noise`
+
+    @property
+    def noises(self) -> tuple[NoiseSpec, ...]:
+        return (self.noise, *self.combined) if self.noise else ()
+
+
+class RunSpec(_WithNoise):
     """All that decides the trained weights."""
 
     version: int
     model: ModelSpec
     recipe: Recipe  # with every default filled in
-    noise: NoiseSpec | None
     seed: int
     algorithm: str = PLAIN_ALGORITHM
     algorithm_version: int | str = 1  # a built-in algorithm's number, or a plugin's snapshot id
@@ -151,12 +159,11 @@ class RunSpec(Spec):
         )
 
 
-class EvalSpec(Spec):
-    """All that decides predictions, given the weights and a test set."""
+class EvalSpec(_WithNoise):
+    """All that decides predictions, given the weights and a test set. Its noise acts at test."""
 
     version: int
     run_id: str
-    noise: NoiseSpec | None  # active at test
     test_samples: int
     batch_size: int
     validation: str | None  # fingerprint of the split that sets the temperature

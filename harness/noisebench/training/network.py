@@ -1,8 +1,8 @@
 """A run's backbone, algorithm and noise, put together."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from noisebench.errors import UserError
 from noisebench.hashing import derive_seed
 from noisebench.models.backbones import build_backbone
 from noisebench.models.injection import Applier, Injection
-from noisebench.models.method_calls import method_code, per_batch
+from noisebench.models.method_calls import method_code, per_batch, seed_of
 from noisebench.models.passes import SeededPasses
 from noisebench.models.sites import find_sites
 from noisebench.noise import Criterion, Noise, load_method
@@ -26,9 +27,13 @@ from noisebench.training.algorithms import load_algorithm
 from noisebench.training.algorithms.base import Batch, Problem
 
 
-def users_sources(run: RunSpec, noise: NoiseSpec | None) -> list[str]:
-    """Return the ids of the users' files that a run's network consists of, under this noise."""
-    sources = [run.model.source, as_source(run.algorithm_version), noise.source if noise else None]
+def users_sources(run: RunSpec, noises: Sequence[NoiseSpec]) -> list[str]:
+    """Return the ids of the users' files that a run's network consists of, under these methods."""
+    sources = [
+        run.model.source,
+        as_source(run.algorithm_version),
+        *(each.source for each in noises),
+    ]
     return [source for source in sources if source and not source.startswith("v")]
 
 
@@ -36,6 +41,15 @@ def _unload(source: Source) -> None:
     """Make the next import run the source again, so that no network inherits another's state."""
     for name in [name for name in sys.modules if name.startswith(source.namespace)]:
         del sys.modules[name]
+
+
+def _with_modes(
+    trained: Sequence[NoiseSpec], tested: Sequence[NoiseSpec]
+) -> list[tuple[NoiseSpec, Active]]:
+    parts: list[tuple[NoiseSpec, Active]] = [
+        (s, "both" if s in tested else "train") for s in trained
+    ]
+    return parts + [(spec, "test") for spec in tested if spec not in trained]
 
 
 class Network(nn.Module):
@@ -47,47 +61,56 @@ class Network(nn.Module):
         snapshots: Path,
         starting_weights: Path | None = None,
         device: torch.device = CPU,
-        test_noise: NoiseSpec | None = None,
+        test_noises: Sequence[NoiseSpec] = (),
         for_scoring: bool = False,
     ) -> None:
         super().__init__()
         self.run, self.device = run, device
-        for source in users_sources(run, run.noise or test_noise):
+        for source in users_sources(run, [*run.noises, *test_noises]):
             _unload(read_snapshot(snapshots, source))
         seed_everything(derive_seed(run.seed, "weights"))
         backbone = build_backbone(run.model, snapshots, starting_weights, run.recipe.drop_path)
         problem = Problem(run.model.classes, run.unlabelled.n if run.unlabelled else 0)
         algorithm = load_algorithm(run.algorithm, run.algorithm_version, snapshots)
         self.algorithm = algorithm.create(backbone, problem, run.algorithm_options)
-        self.injection: Injection | None = None
-        if noise := run.noise or test_noise:
-            active: Active = "train" if not test_noise else "both" if run.noise else "test"
-            self._inject(backbone, noise, active, snapshots)
+        injections = self._inject(backbone, _with_modes(run.noises, test_noises), snapshots)
+        # The first method's parameters keep the names that they have without the others.
+        self.injection = injections[0] if injections else None
+        self.combined = nn.ModuleList(injections[1:])
+        self._injections = injections
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if self.injection:
+        if injections:
             self._set_up_noise()
         # Scoring builds users' code anew for each set, and compiling each time would not pay.
-        if run.recipe.compile and not (for_scoring and users_sources(run, test_noise)):
-            if self.injection:
-                self.injection.keep_uncompiled()
+        if run.recipe.compile and not (for_scoring and users_sources(run, test_noises)):
+            for injection in injections:
+                injection.keep_uncompiled()
             backbone.compile()
 
     def _inject(
-        self, backbone: nn.Module, spec: NoiseSpec, active: Active, snapshots: Path
-    ) -> None:
-        sites = find_sites(backbone, spec.stage, self.run.model.sites | spec.sites)
-        method = load_method(spec.method, spec.source, snapshots)
-        with method_code(derive_seed(self.run.seed, "method"), CPU):
-            noise = method.create(spec.strength, spec.options)
-        noise.active = active
-        self.injection = Injection(backbone, noise, sites)
+        self, backbone: nn.Module, parts: Sequence[tuple[NoiseSpec, Active]], snapshots: Path
+    ) -> list[Injection]:
+        injections, acting = [], 0
+        mean, std = self.run.model.preprocessing.mean, self.run.model.preprocessing.std
+        for spec, active in parts:
+            # Parts at strength 0 are not counted, so the others draw what they would without them.
+            stream = (acting,) if acting else ()
+            acting += bool(spec.strength)
+            sites = find_sites(backbone, spec.stage, self.run.model.sites | spec.sites)
+            method = load_method(spec.method, spec.source, snapshots)
+            with method_code(derive_seed(self.run.seed, "method", *stream), CPU):
+                noise = method.create(spec.strength, spec.options)
+            noise.active = active
+            injections.append(Injection(backbone, noise, sites, mean, std, stream))
+        return injections
 
     @torch.no_grad()
     def _set_up_noise(self) -> None:
         """One pass shows each instance its map, so that its parameters exist from the start."""
 
         def prepare(noise: Noise, features: torch.Tensor) -> torch.Tensor:
-            with method_code(derive_seed(self.run.seed, "setup", noise.site_index), self.device):
+            seed = derive_seed(self.run.seed, "setup", noise.site_index, *noise._placement.stream)
+            with method_code(seed, self.device):
                 noise.prepare(features)
             return features
 
@@ -97,15 +120,27 @@ class Network(nn.Module):
 
     @property
     def noises(self) -> list[Noise]:
-        return self.injection.instances if self.injection else []
+        """Return the instances of all methods, in the order in which a pass reaches them."""
+        placed = [
+            pair
+            for each in self._injections
+            for pair in zip(each.sites, each.instances, strict=True)
+        ]
+        return [noise for _, noise in sorted(placed, key=lambda pair: pair[0].position)]
 
-    def noise(
-        self, applier: Applier | None, training: bool | None = None
-    ) -> AbstractContextManager[None]:
-        return self.injection.using(applier, training) if self.injection else nullcontext()
+    @contextmanager
+    def noise(self, applier: Applier | None, training: bool | None = None) -> Iterator[None]:
+        with ExitStack() as stack:
+            for injection in self._injections:
+                stack.enter_context(injection.using(applier, training))
+            yield
 
-    def restoring_state(self) -> AbstractContextManager[None]:
-        return self.injection.restoring_state() if self.injection else nullcontext()
+    @contextmanager
+    def restoring_state(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for injection in self._injections:
+                stack.enter_context(injection.restoring_state())
+            yield
 
     @contextmanager
     def testing(self, applier: Applier | None = None) -> Iterator[None]:
@@ -123,19 +158,32 @@ class Network(nn.Module):
         )
         # The last site mixed last, so its view of the labels is the innermost.
         for noise in reversed(self.noises):
-            if noise.overrides("loss") and noise.strength:
+            if noise.overrides("loss") and noise.strength and noise.active != "test":
                 criterion = partial(_method_loss, noise, criterion, seed)
-        if self.noises and self.noises[0].overrides("training_loss") and self.noises[0].is_on:
-            return self._training_loss(self.noises[0], batch, criterion, seed)
         seed_everything(seed, self.device)
         with self.noise(per_batch(seed, labelled=len(batch.labels))):
+            if injection := self._owner_of_loss():
+                return self._training_loss(injection, batch, criterion, seed)
             return self.algorithm.loss(batch, criterion)
 
+    def _owner_of_loss(self) -> Injection | None:
+        owners = [
+            each
+            for each in self._injections
+            for noise in each.instances[:1]
+            if noise.overrides("training_loss") and noise.strength and noise.active != "test"
+        ]
+        if owners[1:]:
+            raise UserError("two methods that each have a `training_loss` cannot be combined.")
+        return owners[0] if owners else None
+
     def _training_loss(
-        self, noise: Noise, batch: Batch, criterion: Criterion, seed: int
+        self, injection: Injection, batch: Batch, criterion: Criterion, seed: int
     ) -> torch.Tensor:
-        assert self.injection
-        model = SeededPasses(self.algorithm.backbone, self.injection, seed)
+        noise, model = (
+            injection.instances[0],
+            SeededPasses(self.algorithm.backbone, injection, seed),
+        )
         with method_code(derive_seed("training loss", seed), self.device):
             loss = noise.training_loss(model, batch.images, batch.labels, criterion)
             if not (isinstance(loss, torch.Tensor) and loss.ndim == 0 and loss.requires_grad):
@@ -152,5 +200,7 @@ class Network(nn.Module):
 def _method_loss(
     noise: Noise, criterion: Criterion, seed: int, logits: torch.Tensor, labels: torch.Tensor
 ) -> torch.Tensor:
-    with method_code(derive_seed("loss", noise.site_index, seed), logits.device):
+    if not noise._placement.is_drawn:
+        return criterion(logits, labels)
+    with method_code(seed_of(noise, "loss", seed), logits.device):
         return noise.loss(logits, labels, criterion)

@@ -21,5 +21,8 @@ class Dropout(Noise):
         self.per_channel = per_channel
 
     def perturb(self, features: Tensor) -> Tensor:
-        kept = uniform(features, self.per_channel).ge_(self.strength)
-        return multiply(features, kept.div_(1 - self.strength))
+        return multiply(features, dropout_gate(features, self.strength, self.per_channel))
+
+
+def dropout_gate(like: Tensor, rate: float, per_channel: bool = True) -> Tensor:
+    return uniform(like, per_channel).ge_(rate).div_(1 - rate)
