@@ -5,12 +5,28 @@ import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from noisebench.cli.options import Against, By, Folders
 from noisebench.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from noisebench.reporting.paper import Style
+    from noisebench.reporting.rendering import Table
+
+Shown = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="Only this method, beside the baseline. Repeatable."),
+]
+Paper = Annotated[
+    bool, typer.Option("--paper", help="Percentages, the best in bold, and readable names.")
+]
+Renames = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL=NAME", help="Print a method under this name. Repeatable."),
+]
 
 
 class Format(StrEnum):
@@ -45,10 +61,22 @@ def leaderboard(
     full: Annotated[
         bool, typer.Option("--full", help="Print every table in the terminal, not the summary.")
     ] = False,
+    table: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this table, such as `test`. Repeatable."),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADER", help="Only this column, beside the names. Repeatable."),
+    ] = None,
+    method: Shown = None,
+    paper: Paper = False,
+    rename: Renames = None,
 ) -> None:
     """Print the verdicts of finished runs, or all their tables, for a terminal or a paper."""
     from rich.console import Console
 
+    from noisebench.reporting.paper import keep_methods
     from noisebench.reporting.rendering import FORMATS
     from noisebench.reporting.reported import load_reported
     from noisebench.reporting.reproduction import reported_table
@@ -56,7 +84,7 @@ def leaderboard(
     from noisebench.reporting.tables import benchmark_tables
     from noisebench.reporting.terminal import print_summaries, print_tables
     from noisebench.results.aggregate import read_benchmark
-    from noisebench.results.leaderboard import leaderboards
+    from noisebench.results.leaderboard import labels_of, leaderboards
     from noisebench.results.loading import find_benchmarks, load_benchmarks, no_results
 
     names = benchmark or None
@@ -67,9 +95,11 @@ def leaderboard(
         raise no_results(empty)
 
     if reported:
+        if method:
+            raise UserError("--reported shows a paper's own rows. Leave out --method.")
         papers = load_reported()
         known = {name for each in papers for name in (each.suite, *each.benchmarks)}
-        _check_names(names, known, "No paper's results are kept for")
+        check_names(names, known, "No paper's results are kept for")
         boards = leaderboards(load_benchmarks(folders, known), by, against)
         wanted = set(names or [board.benchmark.name for board in boards] or known)
         tables = [
@@ -81,17 +111,62 @@ def leaderboard(
         if names:
             paths = [path for folder in folders for path in find_benchmarks(folder)]
             known = {read_benchmark(path).name for path in paths}
-            _check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
+            check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
         boards = leaderboards(load_benchmarks(folders, names), by, against, bootstrap)
-        if output == Format.table and not (full or settings):
+        is_shaped = table or column or method or paper or rename
+        if output == Format.table and not (full or settings or is_shaped):
             print_summaries(list(map(summarise, boards)), Console(), _where_to_see_more(folders))
             return
-        tables = [each for board in boards for each in benchmark_tables(board, settings)]
+        tables = [
+            keep_methods(each, [board.against, *method]) if method else each
+            for board in boards
+            for each in benchmark_tables(board, settings or bool(table))
+        ]
 
+    labels = {label for board in boards for label in labels_of(board.results)}
+    algorithms = {trial.algorithm for board in boards for trial in board.benchmark.trials}
+    check_names(method, labels, "There is no method")
+    style = style_of(paper, rename, labels | algorithms)
+    tables = [style.apply(each) for each in _narrowed(tables, table, column)]
     if output == Format.table:
         print_tables(tables, Console())
     else:
         sys.stdout.write(FORMATS[output](tables))
+
+
+def style_of(paper: bool, renames: Sequence[str] | None, labels: set[str]) -> "Style":
+    from noisebench.reporting.paper import Style
+
+    names = {}
+    for rename in renames or ():
+        # Either side may hold an equals sign of its own.
+        named = [each for each in labels if rename.startswith(f"{each}=")]
+        if not (label := max(named, key=len, default="")):
+            raise UserError(
+                f"--rename takes LABEL=NAME, and '{rename}' starts with no label. "
+                + suggest(rename.partition("=")[0], labels)
+            )
+        names[label] = rename.removeprefix(f"{label}=")
+    return Style(percent=paper, bold=paper, readable=paper, names=names)
+
+
+def _narrowed(
+    tables: list["Table"], names: Sequence[str] | None, headers: Sequence[str] | None
+) -> list["Table"]:
+    """Return the named tables with the named columns, without those that have nothing left."""
+    from noisebench.reporting.paper import keep_columns
+
+    check_names(names, {each.name for each in tables}, "There is no table")
+    tables = [each for each in tables if len(each.data) and each.name in (names or [each.name])]
+    if not headers:
+        return tables
+    titles = [{column.title for column in each.columns} for each in tables]
+    check_names(headers, set().union(*titles), "There is no column")
+    return [
+        keep_columns(each, headers)
+        for each, its in zip(tables, titles, strict=True)
+        if its.intersection(headers)
+    ]
 
 
 def print_leaderboard(results: Path, names: Sequence[str]) -> None:
@@ -105,7 +180,7 @@ def _where_to_see_more(folders: Sequence[Path]) -> str:
     return f"More: `noisebench leaderboard{named} --full`, or `noisebench dashboard{named}`."
 
 
-def _check_names(names: Sequence[str] | None, known: set[str], complaint: str) -> None:
+def check_names(names: Sequence[str] | None, known: set[str], complaint: str) -> None:
     for name in names or ():
         if name not in known:
             raise UserError(f"{complaint} '{name}'. {suggest(name, known)}")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -36,17 +37,22 @@ def number(value: float, spec: str = ".3f", sd: float | None = None) -> Cell:
     return EMPTY if pd.isna(value) else Cell(format(value, spec), spread)
 
 
-def mean_and_sd(rows: pd.DataFrame, name: str, header: str = "", spec: str = ".3f") -> Column:
+def mean_and_sd(
+    rows: pd.DataFrame, name: str, header: str = "", spec: str = ".3f", unit: str = ""
+) -> Column:
+    """`unit` is the metric that the values are in, if `name` is none itself."""
     cells = [number(mean, spec, sd) for mean, sd in rows[[name, f"{name}_sd"]].to_numpy(float)]
-    return Column(header or METRICS[name].title, cells)
+    return Column(header or METRICS[name].title, cells, metric=unit or name, ranks=name in METRICS)
 
 
 def plain(rows: pd.DataFrame, name: str, header: str, spec: str, joined: bool = False) -> Column:
-    return Column(header, [number(value, spec) for value in rows[name]], joined=joined)
+    cells = [number(value, spec) for value in rows[name]]
+    return Column(header, cells, joined=joined, metric=name.removeprefix("validation_"))
 
 
-def text(header: str, values: Iterable[object], key: bool = False) -> Column:
-    return Column(header, [Cell(str(value)) for value in values], numeric=False, key=key)
+def text(header: str, values: Iterable[object], key: bool = False, style: str = "") -> Column:
+    cells = [Cell(str(value), style=style) for value in values]
+    return Column(header, cells, numeric=False, key=key)
 
 
 def names(
@@ -66,7 +72,7 @@ def names(
     ]
     columns = [Column("Method", methods, numeric=False, key=True)]
     if is_adaptation(board.benchmark):
-        columns.insert(0, text("Algorithm", rows["algorithm"], key=True))
+        columns.insert(0, text("Algorithm", rows["algorithm"], key=True, style="algorithm"))
     if settings and not narrow:
         columns.append(text("Setting", rows["description"], key=True))
     return columns
@@ -107,7 +113,8 @@ def verdicts(rows: pd.DataFrame) -> Column:
 def difference(rows: pd.DataFrame, metric: str) -> list[Column]:
     """Return the paired difference, its interval and its verdict, which stay together."""
     header = f"Δ {METRICS[metric].title}"
-    return [plain(rows, "difference", header, "+.4f"), interval(rows), verdicts(rows)]
+    numbers = [plain(rows, "difference", header, "+.4f"), interval(rows)]
+    return [*(replace(each, metric=metric) for each in numbers), verdicts(rows)]
 
 
 def causes(unfinished: pd.DataFrame) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,7 +18,12 @@ class Cell:
     spread: str = ""  # set smaller, straight after the text
     marks: tuple[str, ...] = ()
     detail: str = ""  # follows the marks
-    style: str = ""  # method, absent, or a verdict
+    style: str = ""  # method, algorithm, absent, or a verdict
+    bold: bool = False
+    # These three are for web pages alone.
+    link: str = ""
+    tip: str = ""
+    shade: float = 0  # from -1, the worst, to 1, the best
 
     def __str__(self) -> str:
         marks = f" ({', '.join(self.marks)})" if self.marks else ""
@@ -31,6 +37,13 @@ class Column:
     numeric: bool = True  # set to the right, and never wrapped or cut
     key: bool = False  # says what a row is, so each part of a divided table repeats it
     joined: bool = False  # stays beside the column before it when a table is divided
+    metric: str = ""  # in whose unit its numbers are
+    ranks: bool = False  # it holds that metric itself, so one line is the best
+    group: str = ""  # a header that it shares with its neighbours
+
+    @property
+    def title(self) -> str:
+        return f"{self.group}: {self.header}" if self.group else self.header
 
 
 @dataclass(frozen=True)
@@ -95,6 +108,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "→": r"$\to$",
+        "·": r"$\cdot$",
     }
 )
 
@@ -112,9 +126,9 @@ def to_markdown(tables: Sequence[Table]) -> str:
     blocks = []
     for table in tables:
         rows = [
-            [escape_markdown(column.header) for column in table.columns],
+            [escape_markdown(column.title) for column in table.columns],
             ["---:" if column.numeric else ":---" for column in table.columns],
-            *_escaped_rows(table, escape_markdown, number=str),
+            *_escaped_rows(table, escape_markdown, number=str, bold="**{}**"),
         ]
         blocks += [
             f"### {escape_markdown(table.caption)}",
@@ -129,7 +143,13 @@ def to_latex(tables: Sequence[Table]) -> str:
         return re.sub(r"-(?=\d)", "$-$", escape_latex(cell))
 
     lines = [r"% Needs \usepackage{booktabs,adjustbox}"]
+    labels: Counter[str] = Counter()
     for place, table in enumerate(tables):
+        label = re.sub("[^A-Za-z0-9_]+", "-", f"{table.benchmark}-{table.name}")
+        labels[label] += 1
+        if labels[label] > 1:
+            label += f":{labels[label]}"
+        rows = _escaped_rows(table, escape_latex, number, bold=r"{{\bfseries\boldmath {}}}")
         if place and place % _WAITING_FLOATS == 0:
             lines.append(r"\clearpage")
         alignment = "".join("r" if column.numeric else "l" for column in table.columns)
@@ -137,12 +157,13 @@ def to_latex(tables: Sequence[Table]) -> str:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{escape_latex(table.caption)}}}",
+            rf"\label{{tab:{label}}}",
             r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
-            " & ".join(escape_latex(column.header) for column in table.columns) + r" \\",
+            " & ".join(escape_latex(column.title) for column in table.columns) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in _escaped_rows(table, escape_latex, number)),
+            *(" & ".join(row) + r" \\" for row in rows),
             r"\bottomrule",
             r"\end{tabular}",
             r"\end{adjustbox}\par\smallskip",
@@ -154,11 +175,13 @@ def to_latex(tables: Sequence[Table]) -> str:
 
 
 def _escaped_rows(
-    table: Table, text: Callable[[str], str], number: Callable[[str], str]
+    table: Table, text: Callable[[str], str], number: Callable[[str], str], bold: str
 ) -> list[list[str]]:
-    columns = [
-        map(number if each.numeric else text, map(str, each.cells)) for each in table.columns
-    ]
+    def escaped(cell: Cell, column: Column) -> str:
+        written = (number if column.numeric else text)(str(cell))
+        return bold.format(written) if cell.bold else written
+
+    columns = [[escaped(cell, each) for cell in each.cells] for each in table.columns]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
