@@ -34,7 +34,7 @@ def keys_with_counterparts(suite):
 def matches(setting, key):
     if setting.entry.row != key.label:
         return False
-    noise = setting.noise
+    noise = next(iter(setting.noises), None)
     return not noise or (
         key.strength in (None, noise.strength) and key.stage in (None, noise.stage)
     )

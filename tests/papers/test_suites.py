@@ -43,11 +43,11 @@ def runs_of(name):
 
 def noises_of(*names):
     return [
-        (setting.entry.active, setting.noise)
+        (setting.entry.active, noise)
         for name in names
         for file in files_of(name)
         for setting in outlined(file).settings
-        if setting.noise
+        for noise in setting.noises
     ]
 
 

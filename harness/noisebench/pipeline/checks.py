@@ -25,7 +25,7 @@ from noisebench.seeding import seed_everything
 from noisebench.suite.expand import Expansion
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import MethodEntry, Suite
-from noisebench.suite.settings import list_settings, settings_of
+from noisebench.suite.settings import choices_of, list_settings
 from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, NoiseSpec, RunSpec, SearchRange
 from noisebench.suite.tasks import TaskData
 from noisebench.training.algorithms import AlgorithmPlugin, find_algorithm
@@ -41,7 +41,7 @@ class Plugins(NamedTuple):
 
 def find_plugins(suite: Suite) -> Plugins:
     """Return the suite's methods and algorithms, having checked all that needs no model."""
-    methods = {name: find_method(name) for name in dict.fromkeys(e.name for e in suite.entries)}
+    methods = {name: find_method(name) for name in suite.method_names}
     algorithms = {name: find_algorithm(name) for name in suite.algorithms}
     for name, algorithm in algorithms.items():
         algorithm.resolve_options(suite.algorithms[name].options)
@@ -49,11 +49,12 @@ def find_plugins(suite: Suite) -> Plugins:
         raise UserError(f"margin: unknown metric '{name}'. {suggest(name, METRICS)}")
     adapting = [name for name in algorithms if name != PLAIN_ALGORITHM]
     for setting in list_settings(suite, methods):
-        entry, noise = setting.entry, setting.noise
-        own_loss = noise and methods[entry.name].create(noise.strength, noise.options).overrides(
-            "training_loss"
-        )
-        if adapting and own_loss and entry.active != "test":
+        entry = setting.entry
+        created = [methods[n.method].create(n.strength, n.options) for n in setting.noises]
+        losses = sum(n.overrides("training_loss") for n in created if entry.active != "test")
+        if losses > 1:
+            raise UserError(f"'{entry.row}' combines two methods that each have a `training_loss`.")
+        if adapting and losses:
             raise UserError(
                 f"'{entry.row}' has a `training_loss`, and '{adapting[0]}' has its own forward "
                 f"pass and loss too. Use it with `{PLAIN_ALGORITHM}`, or write the method's term "
@@ -81,28 +82,26 @@ class ModelChecks:
         for recipe in {each.run.recipe for each in expansion.planned}:
             self._once(partial(self._check_recipe, recipe), recipe.drop_path, recipe.rand_augment)
         for setting in expansion.settings:
-            if setting.noise:
-                self.check_noise(setting.noise, setting.entry)
+            for noise in setting.noises:
+                self.check_noise(noise, setting.entry)
 
     def search_ranges(self, suite: Suite) -> dict[str, SearchRange]:
         """Return each method's range, without the stages that this model lacks or would ignore."""
         ranges = {name: method.search_range for name, method in self.plugins.methods.items()}
-        for entry in suite.entries:
-            if entry.name == BASELINE or "stages" in entry.model_fields_set:
+        for entry, part in ((each, part) for each in suite.entries for part in each.parts):
+            if part.name == BASELINE or part.stages:
                 continue
-            declared, refusals = ranges[entry.name], {}
-            every = entry.model_copy(
-                update={"stages": declared.stages, "strengths": declared.strengths[1:]}
-            )
-            for setting in settings_of(every, self.plugins.methods[entry.name], suite):
-                assert setting.noise
+            declared, refusals = ranges[part.name], {}
+            every = {"stages": declared.stages, "strengths": declared.strengths[1:]}
+            method = self.plugins.methods[part.name]
+            for noise, _ in choices_of(part.model_copy(update=every), method, suite):
                 try:
-                    self.check_noise(setting.noise, entry)
+                    self.check_noise(noise, entry)
                 except UserError as error:
-                    refusals[setting.noise.stage] = error
+                    refusals[noise.stage] = error
             if not (stages := tuple(each for each in declared.stages if each not in refusals)):
                 raise UserError(f"{refusals[declared.stages[0]]} Or give the entry `stages`.")
-            ranges[entry.name] = declared.model_copy(update={"stages": stages})
+            ranges[part.name] = declared.model_copy(update={"stages": stages})
         return ranges
 
     def check_noise(self, spec: NoiseSpec, entry: MethodEntry) -> None:

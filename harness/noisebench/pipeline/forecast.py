@@ -106,10 +106,13 @@ def _note_missing(file: SuiteFile, forecast: Forecast) -> bool:
 
 def _note_maps(forecast: Forecast, snapshots: Path) -> None:
     for resolved in forecast.resolved.values():
-        model, noises = resolved.benchmark.model, [each.noise for each in resolved.settings]
+        model, noises = (
+            resolved.benchmark.model,
+            [n for each in resolved.settings for n in each.noises],
+        )
         size = model.preprocessing.size
         known = forecast.maps.setdefault((model.name, size), {})
-        parts = (part for noise in noises if noise for part in stage_parts(noise.stage))
+        parts = (part for noise in noises for part in stage_parts(noise.stage))
         names = {f"{p} ({model.sites[p]})" if p in model.sites else p: p for p in parts}
         if names.keys() - known.keys():
             backbone = build_backbone(model, snapshots)

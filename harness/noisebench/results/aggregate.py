@@ -43,7 +43,7 @@ METRICS_SCHEMA = pa.schema(
         ("test_samples", pa.int64()),
         *_text("recipe_changes", "cause"),
         ("temperature", pa.float64()),
-        *_text("setting", "trial", "provenance", "tuned"),
+        *_text("setting", "trial", "provenance", "tuned", "combined"),
         ("train_top1", pa.float64()),
     ]
 )
@@ -180,6 +180,9 @@ def describe_trial(benchmark: Benchmark, trial_id: str, trial: Trial) -> dict[st
         "recipe_changes": json.dumps(trial.recipe_changes, sort_keys=True, ensure_ascii=False),
         "tuned": json.dumps(trial.tuned, sort_keys=True, ensure_ascii=False)
         if trial.tuned
+        else None,
+        "combined": json.dumps([p.model_dump() for p in trial.combined], ensure_ascii=False)
+        if trial.combined
         else None,
         "setting": setting_id(trial),
         "trial": trial_id,

@@ -7,6 +7,9 @@ from typing import Any
 from noisebench.results.kinds import CORRUPTED, KINDS
 from noisebench.suite.specs import Condition, Options, Trial
 
+# What all methods of a combination share is said once.
+_ALONE = {"combined": (), "active": "train", "test_samples": 1, "recipe_changes": {}, "tuned": {}}
+
 
 def describe(trial: Trial) -> str:
     """A setting in a few words, such as `0.1, late, active=both`."""
@@ -19,7 +22,11 @@ def describe(trial: Trial) -> str:
     groups = (changes, trial.options, trial.recipe_changes, trial.tuned)
     for name, value in (item for group in groups for item in group.items()):
         parts.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
-    return ", ".join(parts)
+    further = (
+        " ".join([part.method, describe(trial.model_copy(update=dict(part) | _ALONE))])
+        for part in trial.combined
+    )
+    return " + ".join([", ".join(parts), *further])
 
 
 def name_setting(trial: Trial) -> str:

@@ -39,6 +39,7 @@ from noisebench.submissions.records import (
     entry_name,
 )
 from noisebench.submissions.snapshots import source_ids, write_sources
+from noisebench.suite.schema import MethodEntry
 from noisebench.suite.specs import BASELINE, Benchmark
 
 _PATH_START = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"
@@ -74,7 +75,7 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
                 "that holds it with --results."
             )
         benchmarks.append(read_benchmark(folder))
-    known = {t.method for each in benchmarks for t in each.all_trials if t.label != BASELINE}
+    known = {n for b in benchmarks for t in b.all_trials if t.label != BASELINE for n in t.methods}
     for method in methods:
         if method not in known:
             raise UserError(
@@ -89,7 +90,10 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
 def _part_of(benchmark: Benchmark, methods: Sequence[str]) -> tuple[Benchmark, tuple[str, ...]]:
     if not methods:
         return benchmark, ()
-    own = [t for t in benchmark.all_trials if t.label != BASELINE and t.method in methods]
+    own = [
+        t for t in benchmark.all_trials if t.label != BASELINE and t.methods.intersection(methods)
+    ]
+    held = {name for trial in own for name in trial.methods}
     labels = {BASELINE, *(trial.label for trial in own)}
     # The baseline may have gone on to further seeds for the sake of other rows.
     seeds = {(trial.algorithm, trial.seed) for trial in own}
@@ -100,10 +104,12 @@ def _part_of(benchmark: Benchmark, methods: Sequence[str]) -> tuple[Benchmark, t
         "search": tuple(trial for trial in benchmark.search if trial.label in labels),
         "choices": tuple(choice for choice in benchmark.choices if choice.label in labels),
         "growing": tuple(label for label in benchmark.growing if label in labels - {BASELINE}),
-        "entries": tuple(entry for entry in benchmark.entries if entry["name"] in methods),
-        "methods": {n: card for n, card in benchmark.methods.items() if n in (BASELINE, *methods)},
+        "entries": tuple(
+            entry for entry in benchmark.entries if MethodEntry.model_validate(entry).row in labels
+        ),
+        "methods": {n: card for n, card in benchmark.methods.items() if n in {BASELINE, *held}},
     }
-    return benchmark.model_copy(update=part), tuple(sorted({trial.method for trial in own}))
+    return benchmark.model_copy(update=part), tuple(sorted(held.intersection(methods)))
 
 
 def _finished(results: Path, benchmark: Benchmark, methods: tuple[str, ...]) -> Submission:
@@ -200,8 +206,7 @@ def _predictions_of(results: Path, benchmark: Benchmark, metrics: pa.Table) -> I
 
 def _public(record: AnyRecord) -> AnyRecord:
     """Without the folders, hosts and registries that its cause and its container may name."""
-    noise = record.spec.noise
-    for name, value in noise.options.items() if noise else ():
+    for name, value in (option for noise in record.spec.noises for option in noise.options.items()):
         if re.search(f"'{_PATH_START}", repr(value)):
             raise UserError(
                 f"the option '{name}' holds an absolute path, which a bundle would publish and "

@@ -42,7 +42,7 @@ def describe_methods(
     """Return those of the suite and of the benchmark. A plugin may not pass for a built-in one."""
     built_in = {method.name: method for method in Method.built_in()}
     methods: dict[str, MethodInfo] = {
-        e.name: built_in.get(e.name, _Plugin()) for e in suite.entries
+        name: built_in.get(name, _Plugin()) for name in suite.method_names
     }
     for name, card in benchmark.methods.items():
         current = versions.METHODS.get(name, 0)
@@ -61,15 +61,14 @@ def describe_methods(
 
 def _describe(name: str, benchmark: Benchmark, suite: Suite, records: Records) -> _Plugin:
     """Infer a method's defaults from its trials, which list only the options that differ."""
-    trials = [trial for trial in benchmark.all_trials if trial.method == name]
-    entries = [entry for entry in suite.entries if entry.name == name]
+    trials = [p for trial in benchmark.all_trials for p in trial.parts if p.method == name]
+    entries = [part for entry in suite.entries for part in entry.parts if part.name == name]
     changed = [option for trial in trials for option in trial.options.items()]
     given = [option for entry in entries for option in entry.options.items()]
-    for trial in reversed(trials):
-        noise = records.noise_of(trial)
-        given += noise.options.items() if noise else ()
+    for noise in reversed(records.noises):
+        given += noise.options.items() if noise.method == name else ()
     listed = {strength for entry in entries for strength in entry.strengths or ()}
-    stages = {s for entry in entries if "stages" in entry.model_fields_set for s in entry.stages}
+    stages = {stage for entry in entries for stage in entry.stages or ()}
     card = benchmark.methods[name]
     return _Plugin(
         card.description,

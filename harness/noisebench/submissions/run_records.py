@@ -28,11 +28,10 @@ class Records:
 
     stores: dict[str, pa.Table] = field(default_factory=dict)
 
-    def noise_of(self, trial: Trial) -> NoiseSpec | None:
-        run, evaluation = self.runs.get(trial.run_id), self.evaluations.get(trial.eval_id)
-        return next(
-            (each.spec.noise for each in (run, evaluation) if each and each.spec.noise), None
-        )
+    @property
+    def noises(self) -> list[NoiseSpec]:
+        kinds = (self.runs, self.evaluations)
+        return [noise for kind in kinds for record in kind.values() for noise in record.spec.noises]
 
 
 def in_bundle(trial: Trial) -> RunFolder:
@@ -87,7 +86,7 @@ def _check_run(trial: Trial, found: RunSpec, wanted: RunSpec, findings: Findings
         findings.fault("ids", f"{name}: its run's record has the id {found.run_id}, not its own.")
     if found.seed != wanted.seed:
         findings.fault("seeds", f"{name}: its run has the seed {found.seed}.")
-    if found.noise != wanted.noise:
+    if found.noises != wanted.noises:
         findings.fault("settings", f"{name}: its records have other noise.")
     findings.compare("model", setting, found.model, wanted.model)
     same = {key: getattr(wanted, key) for key in ("recipe", "algorithm", "algorithm_options")}
@@ -113,7 +112,7 @@ def _check_evaluation(
         findings.fault("ids", f"{name}: its evaluation's record is that of another, or was edited.")
     if (found.validation, found.test) != (wanted.validation, wanted.test):
         findings.fault("data", f"{name}: it was evaluated on other images than the suite gives.")
-    if found.noise != wanted.noise:
+    if found.noises != wanted.noises:
         findings.fault("settings", f"{name}: its records have other noise.")
     same = wanted.model_dump(include={"test_samples", "batch_size"})
     findings.compare("recipe", f"evaluating {trial.label}", found, found.model_copy(update=same))

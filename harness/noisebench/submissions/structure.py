@@ -38,7 +38,7 @@ def read_checked_benchmark(files: Untrusted) -> Benchmark:
             (trial.source, trial.target) in tasks for trial in trials
         ),
         "does not describe exactly the methods of its trials": benchmark.methods.keys()
-        == {trial.method for trial in trials},
+        == {name for trial in trials for name in trial.methods},
         "has a task without conditions, or with too many": all(
             0 < len(task.conditions) <= MAX_CONDITIONS for task in benchmark.tasks
         ),

@@ -10,11 +10,21 @@ from noisebench.submissions.findings import Findings
 from noisebench.suite.cards import MethodInfo
 from noisebench.suite.documents import validate
 from noisebench.suite.expand import Expansion, PlannedTrial
-from noisebench.suite.schema import MethodEntry, Suite
+from noisebench.suite.schema import MethodEntry, MethodPart, Suite
 from noisebench.suite.settings import list_settings
 from noisebench.suite.specs import BASELINE, Benchmark, Trial
 
-_SETTING = {"method", "label", "options", "strength", "stage", "active", "test_samples", "tuned"}
+_SETTING = {
+    "method",
+    "label",
+    "options",
+    "strength",
+    "stage",
+    "active",
+    "test_samples",
+    "tuned",
+    "combined",
+}
 
 
 def submitted_suite(
@@ -35,22 +45,34 @@ def submitted_suite(
             _setting_key(trial): trial for trial in benchmark.trials if trial.label in new_labels
         }
         added = [_entry_of(trial) for trial in new.values()]
-    if unknown := {entry.name for entry in added} - methods.keys():
+    if unknown := {part.name for entry in added for part in entry.parts} - methods.keys():
         raise UserError(f"it does not describe the method '{min(unknown)}'.")
-    kept = [e for e in suite.methods if not about or e.name in about or e.row in labels]
+    kept = [e for e in suite.methods if _is_about(e, about) or e.row in labels]
     submitted = suite.model_copy(update={"methods": kept + added})
     tried = [entry for entry in _tries(submitted, methods) if entry.row in new_labels]
     _check_budget(_tries(suite, methods), tried, findings)
-    present = {trial.method for trial in benchmark.trials if trial.label != BASELINE}
-    if about and present != set(about):
+    rows = [trial.methods for trial in benchmark.trials if trial.label != BASELINE]
+    present = set[str]().union(*rows)
+    if about and (set(about) - present or any(each.isdisjoint(about) for each in rows)):
         findings.fault("settings", f"it is about {sorted(about)}, and holds {sorted(present)}.")
     return submitted
 
 
+def _is_about(entry: MethodEntry, about: Collection[str]) -> bool:
+    return not about or any(part.name in about for part in entry.parts)
+
+
 def _entry_of(trial: Trial) -> MethodEntry:
-    same = trial.model_dump(include={"label", "options", "active", "test_samples"})
+    parts = [
+        {"name": p.method, "options": p.options, "strengths": [p.strength], "stages": [p.stage]}
+        for p in trial.parts
+    ]
+    own = parts[0]
+    if trial.combined:
+        name = " + ".join(part.method for part in trial.parts)
+        own = {"name": name, "combine": [MethodPart.model_construct(**part) for part in parts]}
     return MethodEntry.model_construct(
-        name=trial.method, strengths=[trial.strength], stages=[trial.stage], **same
+        **own, **trial.model_dump(include={"label", "active", "test_samples"})
     )
 
 

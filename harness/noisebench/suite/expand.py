@@ -23,6 +23,7 @@ from noisebench.suite.specs import (
     EvalSpec,
     MethodCard,
     Options,
+    Part,
     RowName,
     RunSpec,
     Trial,
@@ -55,7 +56,7 @@ def expand(name: str, suite: Suite, cards: Cards, evidence: Evidence | None = No
     seeds, looks = suite.seed_list, planner.shell.looks
     search = Search(planner.grids)
     if suite.tune:
-        settings = [s for g in search.grids.values() for v in g.variants for s in v.settings]
+        settings = [setting for grid in search.grids.values() for setting in grid.own_settings]
         sizes = {row: grid.size * len(suite.tune.seeds) for row, grid in search.grids.items()}
         check_size((sum(sizes.values()) + len(sizes) * len(seeds)) * len(planner.tasks))
         search.advance(lambda tried: planner.best(tried, planner.tuning_runs(tried), []))
@@ -131,7 +132,7 @@ class _Planner:
             name: MethodCard.model_validate(cards.methods[name], from_attributes=True).model_copy(
                 update={"searched": cards.search_ranges.get(name)}
             )
-            for name in dict.fromkeys(entry.name for entry in suite.entries)
+            for name in suite.method_names
         }
         rows = len({entry.row for entry in suite.entries}) - 1
         cell = suite.matrix_cell
@@ -209,12 +210,18 @@ class _Planner:
     def plan(
         self, data: TaskData, algorithm: AlgorithmEntry, setting: Setting, seeds: Sequence[int]
     ) -> list[PlannedTrial]:
-        entry, noise, model = setting.entry, setting.noise, self.cards.model
+        entry, noises, model = setting.entry, setting.noises, self.cards.model
         # Version 1 counted every name of `sites` in every run.
         if self.cards.version > 1:
             model = model.model_copy(update={"sites": {}})
-        elif noise:
-            noise = noise.model_copy(update={"sites": {}})
+        else:
+            noises = [noise.model_copy(update={"sites": {}}) for noise in noises]
+        trained = noises if self.suite.recipe.trains and entry.active != "test" else []
+        tested = noises if entry.active != "train" else []
+        first, *combined = [
+            Part(method=n.method, options=changed, strength=n.strength, stage=n.stage)
+            for n, changed in setting.applied
+        ] or [Part(method=BASELINE, options={}, strength=0, stage="")]
         changes = merge_recipes(algorithm.recipe, entry.recipe)
         recipe = self.recipe(merge_recipes(changes, setting.tuned))
         learner = self.cards.algorithms[algorithm.name]
@@ -226,7 +233,8 @@ class _Planner:
                 version=versions.TRAINING,
                 model=model,
                 recipe=recipe,
-                noise=noise if recipe.trains and entry.active != "test" else None,
+                noise=next(iter(trained), None),
+                combined=tuple(trained[1:]),
                 seed=seed,
                 algorithm=algorithm.name,
                 algorithm_version=learner.version,
@@ -238,7 +246,8 @@ class _Planner:
             evaluation = EvalSpec(
                 version=versions.EVALUATION,
                 run_id=run.run_id,
-                noise=noise if entry.active != "train" else None,
+                noise=next(iter(tested), None),
+                combined=tuple(tested[1:]),
                 test_samples=entry.test_samples,
                 batch_size=self.suite.evaluation.batch_size,
                 validation=data.validation.fingerprint if data.validation else None,
@@ -247,11 +256,9 @@ class _Planner:
             trial = Trial(
                 run_id=run.run_id,
                 eval_id=evaluation.eval_id,
-                method=entry.name,
                 label=entry.row,
-                options=setting.changed_options,
-                strength=noise.strength if noise else 0.0,
-                stage=noise.stage if noise else "",
+                **dict(first),
+                combined=tuple(combined),
                 active=entry.active,
                 test_samples=entry.test_samples,
                 recipe_changes=changes,

@@ -69,15 +69,34 @@ class _Entry(Strict):
         return changes
 
 
-class MethodEntry(_Entry):
-    label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+class MethodPart(_Entry):
+    """One method of an entry. Only a combination has several."""
+
     strengths: Annotated[Several[NonNegativeFloat], NonEmpty] | None = None
-    stages: Annotated[Several[Stage], NonEmpty] = ["late"]  # if left out, the method's own
+    stages: Annotated[Several[Stage], NonEmpty] | None = None
+
+
+class MethodEntry(MethodPart):
+    label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    combine: Annotated[list[MethodPart], Field(min_length=2, max_length=8)] | None = None
     active: Active = "train"
     test_samples: Annotated[int, Field(ge=1, le=1000)] = 1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _name_combination(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and isinstance(parts := given.get("combine"), list)):
+            return given
+        name = " + ".join(str(p.get("name") if isinstance(p, dict) else p) for p in parts)
+        for key in ("name", "strengths", "stages", "options"):
+            if given.get(key) not in (None, name):
+                raise ValueError(f"`{key}` belongs to one method. Move it inside `combine`.")
+        return given | {"name": name}
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        if any(part.name == BASELINE or part.recipe for part in self.combine or ()):
+            raise ValueError("`combine` takes methods that inject noise. Put `recipe` beside it.")
         if self.name == BASELINE and (self.active != "train" or any(self.strengths or ())):
             raise ValueError("`none` injects nothing, so it takes no `strengths` or `active`.")
         if self.test_samples > 1 and self.active == "train":
@@ -85,6 +104,10 @@ class MethodEntry(_Entry):
         if self.label == BASELINE and (self.name != BASELINE or self.recipe):
             raise ValueError("the label `none` is the baseline's. Choose another.")
         return self
+
+    @property
+    def parts(self) -> list[MethodPart]:
+        return self.combine or [self]
 
     @property
     def row(self) -> str:
@@ -253,6 +276,10 @@ class Suite(Strict):
     def entries(self) -> list[MethodEntry]:
         """The baseline, listed or not, and then the other methods."""
         return [MethodEntry(name=BASELINE), *(e for e in self.methods if e.row != BASELINE)]
+
+    @property
+    def method_names(self) -> list[str]:
+        return list(dict.fromkeys(part.name for entry in self.entries for part in entry.parts))
 
     @property
     def algorithms(self) -> dict[str, AlgorithmEntry]:

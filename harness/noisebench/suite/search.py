@@ -8,7 +8,6 @@ that its larger grid does not leave it with a worse rate.
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, NamedTuple
@@ -16,11 +15,10 @@ from typing import Any, NamedTuple
 from noisebench.errors import UserError
 from noisebench.suite.cards import Cards
 from noisebench.suite.recipe import Recipe
-from noisebench.suite.schema import MethodEntry, Suite, Tune
-from noisebench.suite.settings import MAX_TRIALS, Setting, settings_of
+from noisebench.suite.schema import MethodEntry, MethodPart, Suite, Tune
+from noisebench.suite.settings import MAX_TRIALS, Applied, Setting, choices_of
 from noisebench.suite.specs import BASELINE, Options
 
-STRENGTH = "strength"
 STRENGTH_LEVELS = 7  # of a range that a method declares
 # Times the recipe's own value, where `tune` lists none.
 DEFAULT_FACTORS = {"lr": (1 / 3, 1, 3), "weight_decay": (0.1, 1, 10)}
@@ -37,7 +35,7 @@ class RecipeGrid(NamedTuple):
 
 class Point(NamedTuple):
     variant: int
-    places: tuple[int, ...]  # on each of the variant's axes
+    places: tuple[int, ...]  # on the axis of each method's strength, then on those of the recipe
 
 
 def recipe_grid(tune: Tune, recipe: Recipe) -> RecipeGrid:
@@ -61,16 +59,15 @@ def recipe_grid(tune: Tune, recipe: Recipe) -> RecipeGrid:
     return RecipeGrid(listed, axes)
 
 
-@dataclass(frozen=True)
-class _Variant:
-    """One stage and one set of options, with a setting for each strength in rising order."""
+class _Variant(NamedTuple):
+    """A stage and options for each method of an entry, which leaves their strengths to vary."""
 
-    settings: list[Setting]
-    limit: float  # the method's highest strength
+    entry: MethodEntry
+    axes: list[list[Applied]]  # for each method, by rising strength
 
     @property
-    def strengths(self) -> list[float]:
-        return [each.noise.strength if each.noise else 0.0 for each in self.settings]
+    def levels(self) -> int:
+        return max(map(len, self.axes), default=1)
 
 
 class Grid:
@@ -84,7 +81,8 @@ class Grid:
         self.listed = {key: each for key, each in recipes.listed.items() if key not in fixed}
         self.recipe_axes = {key: recipes.axes[key] for key in self.listed}
         self.variants = [each for entry in entries for each in _variants(entry, suite, cards)]
-        self.own_size = sum(len(variant.settings) for variant in self.variants)
+        self.own_size = sum(math.prod(map(len, variant.axes)) for variant in self.variants)
+        self.limits = {name: each.limit for name, each in cards.search_ranges.items()}
         if (size := self.own_size * _size(self.recipe_axes)) > MAX_TRIALS:
             raise UserError(f"'{entries[0].row}' has {size:,} settings to search. List fewer.")
         self.size = min(size, self.budget)
@@ -93,12 +91,16 @@ class Grid:
     def starts_from_baseline(self) -> bool:
         return self.own_size > 1
 
+    @property
+    def own_settings(self) -> list[Setting]:
+        """All of them, apart from their recipes."""
+        return [Setting(v.entry, each) for v in self.variants for each in product(*v.axes)]
+
     def explore(self, recipe: Options) -> list[Point]:
         """Return the first points. A method tries them all with the baseline's `recipe`."""
         half = math.ceil(self.budget / 2) if _size(self.recipe_axes) > 1 else self.budget
         if self.starts_from_baseline:
-            own = self._spread_strengths(min(half, self.own_size))
-            return [self._point(variant, place, recipe) for variant, place in own]
+            return [self._point(*each, recipe) for each in self._spread_strengths(half)]
         values = list(self.listed.values())
         if _size(self.listed) <= self.budget:
             recipes: Iterable[Sequence[Any]] = product(*values)
@@ -127,66 +129,83 @@ class Grid:
         return sorted(order, key=order.__getitem__)[: self.size - len(tried)]
 
     def setting(self, point: Point) -> Setting:
-        tuned = {key: axis[place] for key, axis, place in self._along_axes(point)[1:]}
-        return replace(self.variants[point.variant].settings[point.places[0]], tuned=tuned)
+        entry, axes = self.variants[point.variant]
+        values = [
+            axis[place] for axis, place in zip(self._axes(point.variant), point.places, strict=True)
+        ]
+        tuned = dict(zip(self.recipe_axes, values[len(axes) :], strict=True))
+        return Setting(entry, tuple(values[: len(axes)]), tuned)
 
     def edges(self, point: Point) -> tuple[str, ...]:
         """Return the keys at an end of their range, where the range could be made wider."""
-        limits = {STRENGTH: self.variants[point.variant].limit}
+        entry, axes = self.variants[point.variant]
+        ranges = [
+            (
+                f"{name} strength" if entry.combine else "strength",
+                [a.noise.strength for a in axis],
+                self.limits[name],
+            )
+            for axis in axes
+            for name in [axis[0].noise.method]
+        ]
+        ranges += [(key, axis, None) for key, axis in self.recipe_axes.items()]
         return tuple(
             key
-            for key, axis, place in self._along_axes(point)
+            for (key, axis, limit), place in zip(ranges, point.places, strict=True)
             if _is_numeric(axis) and len(axis) > 1 and place in (0, len(axis) - 1)
-            if axis[place] not in (0, limits.get(key))
+            if axis[place] not in (0, limit)
         )
 
-    def _along_axes(self, point: Point) -> list[tuple[str, list[Any], int]]:
-        axes = {STRENGTH: self.variants[point.variant].strengths} | self.recipe_axes
-        return list(zip(axes, axes.values(), point.places, strict=True))
+    def _axes(self, variant: int) -> list[list[Any]]:
+        return [*self.variants[variant].axes, *self.recipe_axes.values()]
 
     @cached_property
     def _points(self) -> list[Point]:
-        recipes = [range(len(axis)) for axis in self.recipe_axes.values()]
         return [
-            Point(index, places)
-            for index, variant in enumerate(self.variants)
-            for places in product(range(len(variant.settings)), *recipes)
+            Point(variant, places)
+            for variant in range(len(self.variants))
+            for places in product(*(range(len(axis)) for axis in self._axes(variant)))
         ]
 
-    def _point(self, variant: int, strength: int, recipe: Mapping[str, Any]) -> Point:
+    def _point(self, variant: int, level: int, recipe: Mapping[str, Any]) -> Point:
+        """The strengths of a combination rise together."""
+        own = self.variants[variant]
+        strengths = (level * len(axis) // own.levels for axis in own.axes)
         places = (axis.index(recipe[key]) for key, axis in self.recipe_axes.items())
-        return Point(variant, (strength, *places))
+        return Point(variant, (*strengths, *places))
 
     def _spread_strengths(self, count: int) -> list[tuple[int, int]]:
         """Deal `count` points out to the variants in turn, and spread each one's share."""
-        sizes = [len(variant.settings) for variant in self.variants]
+        sizes = [variant.levels for variant in self.variants]
         turns = [index for turn in range(max(sizes)) for index, n in enumerate(sizes) if turn < n]
         return [
-            (index, place)
+            (index, level)
             for index, share in Counter(turns[:count]).items()
-            for place in sorted(_spread(sizes[index], share))
+            for level in sorted(_spread(sizes[index], share))
         ]
 
 
 def _variants(entry: MethodEntry, suite: Suite, cards: Cards) -> list[_Variant]:
-    """What an entry leaves out is searched over the range that its method declares."""
-    method = cards.methods[entry.name]
-    if entry.name == BASELINE:
-        return [_Variant(list(settings_of(entry, method, suite)), 0.0)]
-    declared = cards.search_ranges[entry.name]
-    stages = entry.stages if "stages" in entry.model_fields_set else declared.stages
-    strengths = sorted(entry.strengths or _levels(*declared.strengths))
-    options = {name: each for name, each in declared.options.items() if name not in entry.options}
-    variants = []
+    """The methods of a combination go through their stages and options side by side."""
+    parts = [_strength_axes(part, suite, cards) for part in entry.parts if part.name != BASELINE]
+    count = max(map(len, parts), default=1)
+    return [_Variant(entry, [axes[k % len(axes)] for axes in parts]) for k in range(count)]
+
+
+def _strength_axes(part: MethodPart, suite: Suite, cards: Cards) -> list[list[Applied]]:
+    """Return one for each stage and set of options. What a part leaves out, its method declares."""
+    declared = cards.search_ranges[part.name]
+    stages = part.stages or declared.stages
+    strengths = sorted(part.strengths or _levels(*declared.strengths))
+    options = {name: each for name, each in declared.options.items() if name not in part.options}
+    axes = []
     for *values, stage in product(*options.values(), stages):
-        chosen = entry.options | dict(zip(options, values, strict=True))
-        fixed = entry.model_copy(
+        chosen = part.options | dict(zip(options, values, strict=True))
+        fixed = part.model_copy(
             update={"stages": [stage], "strengths": strengths, "options": chosen}
         )
-        variants.append(
-            _Variant(list(settings_of(fixed, method, suite)), declared.limit or math.inf)
-        )
-    return variants
+        axes.append(choices_of(fixed, cards.methods[part.name], suite))
+    return axes
 
 
 def _levels(low: float, high: float) -> set[float]:

@@ -1,57 +1,73 @@
 """A suite's method entries, multiplied out into settings."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
 from noisebench.errors import UserError
 from noisebench.hashing import digest
 from noisebench.suite.cards import MethodInfo
-from noisebench.suite.schema import MethodEntry, Suite, stage_parts
+from noisebench.suite.schema import MethodEntry, MethodPart, Suite, stage_parts
 from noisebench.suite.specs import BASELINE, NoiseSpec, Options
 
 MAX_TRIALS = 100_000
 
 
+class Applied(NamedTuple):
+    """One method of a setting."""
+
+    noise: NoiseSpec
+    changed_options: Options
+
+
 @dataclass(frozen=True)
 class Setting:
     entry: MethodEntry
-    noise: NoiseSpec | None = None  # None for the method `none`
-    changed_options: Options = field(default_factory=dict)
+    applied: tuple[Applied, ...]  # none for the method `none`, and several for a combination
     tuned: Options = field(default_factory=dict)  # recipe values that a search tries
+
+    @property
+    def noises(self) -> list[NoiseSpec]:
+        return [each.noise for each in self.applied]
 
 
 def list_settings(suite: Suite, methods: Mapping[str, MethodInfo]) -> list[Setting]:
-    count = sum(len(entry.strengths or [0]) * len(entry.stages) for entry in suite.entries)
-    check_size(count * len(suite.seed_list))
-    distinct = {
-        (entry.row, digest(setting.noise and setting.noise.model_dump())): setting
-        for entry in suite.entries
-        for setting in settings_of(entry, methods[entry.name], suite)
-    }
+    sizes = (
+        [len(p.strengths or [0]) * len(p.stages or [0]) for p in e.parts] for e in suite.entries
+    )
+    check_size(sum(map(math.prod, sizes)) * len(suite.seed_list))
+    distinct = {}
+    for entry in suite.entries:
+        if entry.name != BASELINE and entry.active == "train" and not suite.recipe.trains:
+            raise UserError(
+                f"'{entry.row}' acts in training, and `epochs: 0` trains nothing. "
+                "Add `active: test`."
+            )
+        methods[entry.parts[0].name].resolve_options(entry.parts[0].options)  # `none` takes none
+        choices = [choices_of(p, methods[p.name], suite) for p in entry.parts if p.name != BASELINE]
+        for applied in product(*choices):
+            key = digest([each.noise.model_dump() for each in applied])
+            distinct[entry.row, key] = Setting(entry, applied)
     return list(distinct.values())
 
 
-def settings_of(entry: MethodEntry, method: MethodInfo, suite: Suite) -> Iterator[Setting]:
-    options = method.resolve_options(entry.options)
-    if entry.name == BASELINE:
-        yield Setting(entry)
-        return
-    if entry.active == "train" and not suite.recipe.trains:
-        raise UserError(
-            f"'{entry.row}' acts in training, and `epochs: 0` trains nothing. Add `active: test`."
-        )
-    stages = entry.stages if "stages" in entry.model_fields_set else [method.default_stage]
-    for stage, strength in product(stages, entry.strengths or [method.default_strength]):
+def choices_of(part: MethodPart, method: MethodInfo, suite: Suite) -> list[Applied]:
+    """Return the method at each of the part's stages and strengths."""
+    options, choices = method.resolve_options(part.options), []
+    stages = part.stages or [method.default_stage]
+    for stage, strength in product(stages, part.strengths or [method.default_strength]):
         noise = NoiseSpec(
-            method=entry.name,
+            method=part.name,
             source=method.source,
             options=options,
             strength=strength,
             stage=stage,
             sites={name: suite.sites[name] for name in stage_parts(stage) if name in suite.sites},
         )
-        yield Setting(entry, noise, method.changed_options(options))
+        choices.append(Applied(noise, method.changed_options(options)))
+    return choices
 
 
 def check_size(trials: int) -> None:

@@ -245,6 +245,15 @@ class Task(Spec):
         return self.model_copy(update={"conditions": kept})
 
 
+class Part(Spec):
+    """One method of a combination, in the terms of a trial."""
+
+    method: str
+    options: Options
+    strength: float
+    stage: str
+
+
 class Trial(Spec):
     """One setting of a method at one seed: a run, and the way it is evaluated."""
 
@@ -263,6 +272,15 @@ class Trial(Spec):
     algorithm: str
     source: str | None
     target: str | None
+    combined: tuple[Part, ...] = ()  # further methods, which act together with the first
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return Part.model_validate(self, from_attributes=True), *self.combined
+
+    @property
+    def methods(self) -> set[str]:
+        return {self.method, *(part.method for part in self.combined)}
 
 
 class Choice(Spec):
