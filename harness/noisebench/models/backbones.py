@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,20 @@ import torch
 from torch import nn
 
 from noisebench.errors import UserError
+from noisebench.models import cifar_nets
+from noisebench.models.fast_net import FastNet
 from noisebench.models.small_resnet import SmallResNet
 from noisebench.sources.importer import import_source
 from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import SMALL_RESNET, ModelSpec
+
+FACTORIES: dict[str, Callable[[int], nn.Module]] = {
+    SMALL_RESNET: SmallResNet,
+    "cifar_fast": FastNet,
+    "cifar_resnet18": cifar_nets.resnet18,
+    "cifar_resnet20": cifar_nets.resnet20,
+    "wrn_28_10": cifar_nets.WideResNet,
+}
 
 
 def build_backbone(
@@ -21,12 +32,14 @@ def build_backbone(
 ) -> nn.Module:
     """Build the model. Without `weights`, it is initialised from the global generator."""
     state = read_weights(weights, model.weights) if weights else None
-    if model.name != SMALL_RESNET and not model.source:
+    if model.name not in FACTORIES and not model.source:
         backbone = _from_timm(model, state if model.pretrained else None, drop_path)
     elif drop_path:
         raise UserError(f"`drop_path` works with timm's models, not {model.name}. Remove it.")
     else:
-        backbone = _from_file(model, snapshots) if model.source else SmallResNet(model.classes)
+        backbone = (
+            _from_file(model, snapshots) if model.source else FACTORIES[model.name](model.classes)
+        )
     if state is not None and not model.pretrained:
         try:
             backbone.load_state_dict(state)

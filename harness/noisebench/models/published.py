@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from noisebench.errors import UserError, suggest
-from noisebench.suite.specs import SMALL_RESNET
+from noisebench.suite.specs import OWN_MODELS
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
@@ -15,7 +15,7 @@ def published_config(name: str) -> "PretrainedCfg":
     import timm
 
     if not timm.is_model(name):
-        known = [SMALL_RESNET, *timm.list_models()]
+        known = [*OWN_MODELS, *timm.list_models()]
         raise UserError(f"unknown model '{name}'. {suggest(name.partition('.')[0], known)}")
     try:
         return timm.get_pretrained_cfg(name) or timm.models.PretrainedCfg()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from noisebench.suite.recipe import IMAGENET_NORMALIZATION, Recipe
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import SMALL_RESNET, Dataset, ModelSpec, Preprocessing
+from noisebench.suite.specs import OWN_MODELS, SMALL_RESNET, Dataset, ModelSpec, Preprocessing
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
@@ -35,13 +35,17 @@ def thumbnail_side(dataset: Dataset) -> int | None:
     return max(8, *sides) if len(sides) == len(splits) else None
 
 
+def _photo_side(model: str) -> int:
+    return 64 if model == SMALL_RESNET else 32 if model in OWN_MODELS else 224
+
+
 def preprocessing_for(
     suite: Suite, dataset: Dataset, config: "PretrainedCfg | None" = None
 ) -> Preprocessing:
     """`config` is what timm publishes, if the model is one of timm's."""
     side = thumbnail_side(dataset)
     own: dict[str, Any] = {
-        "size": side or (64 if suite.model == SMALL_RESNET else 224),
+        "size": side or _photo_side(suite.model),
         "crop": 0.875,
         "squash": suite.recipe.squash,
         "interpolation": "bilinear",

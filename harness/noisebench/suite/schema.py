@@ -22,7 +22,14 @@ from noisebench.suite.documents import Strict, explain
 from noisebench.suite.manifest import Manifest, Subset
 from noisebench.suite.matrix import Matrix
 from noisebench.suite.recipe import SHARED_KEYS, Recipe
-from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, SMALL_RESNET, Active, Options
+from noisebench.suite.specs import (
+    BASELINE,
+    OWN_MODELS,
+    PLAIN_ALGORITHM,
+    SMALL_RESNET,
+    Active,
+    Options,
+)
 
 Item = TypeVar("Item")
 
@@ -292,7 +299,7 @@ class Suite(Strict):
 
     @property
     def uses_timm(self) -> bool:
-        return self.model != SMALL_RESNET and not self.model_file
+        return self.model not in OWN_MODELS and not self.model_file
 
     @property
     def model_file(self) -> str | None:

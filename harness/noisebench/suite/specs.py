@@ -21,6 +21,8 @@ RowName = tuple[str, str]  # a leaderboard row's algorithm and label
 BASELINE = "none"
 PLAIN_ALGORITHM = "source_only"
 SMALL_RESNET = "small_resnet"
+# Ours, which are made for thumbnails. Any other name is timm's or a file's.
+OWN_MODELS = (SMALL_RESNET, "cifar_fast", "cifar_resnet18", "cifar_resnet20", "wrn_28_10")
 MAX_THUMBNAIL = 64  # the longest side at which a pack holds pixels
 # With fewer, chance would pick the checkpoint, the temperature and the setting.
 MIN_VALIDATION_IMAGES = 50
