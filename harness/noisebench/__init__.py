@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from noisebench import corruptions
+    from noisebench.evaluation.trained import load_model
     from noisebench.models.injection import inject
     from noisebench.noise import Noise, create_noise, register
     from noisebench.results import metrics
@@ -17,6 +18,7 @@ __all__ = [
     "corruptions",
     "create_noise",
     "inject",
+    "load_model",
     "load_results",
     "metrics",
     "register",
@@ -29,6 +31,7 @@ _ATTRIBUTES = {
     "create_noise": "noisebench.noise",
     "register": "noisebench.noise",
     "inject": "noisebench.models.injection",
+    "load_model": "noisebench.evaluation.trained",
     "load_results": "noisebench.results.loading",
 }
 _MODULES = {"corruptions": "noisebench.corruptions", "metrics": "noisebench.results.metrics"}

@@ -34,8 +34,7 @@ def decode(data: bytes, name: str) -> Image.Image:
         _refuse_pages(image)
         # Pillow cuts 16-bit colour to 8 bits as it loads, and only the raw mode tells.
         deep = image.mode.startswith("I") or any(";16B" in str(tile.args) for tile in image.tile)
-        _turn_upright(image)
-        rgb = _to_rgb(image)
+        rgb = upright_rgb(image)
     except Image.DecompressionBombError:
         raise UserError(f"{name}: over {MAX_PIXELS // 10**6} megapixels. Shrink it.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
@@ -47,6 +46,11 @@ def decode(data: bytes, name: str) -> Image.Image:
         raise UserError(f"{name}: at {rgb.width}x{rgb.height} px, too narrow to resize. Crop it.")
     rgb.info["deep"] = deep
     return rgb
+
+
+def upright_rgb(image: Image.Image) -> Image.Image:
+    _turn_upright(image)
+    return _to_rgb(image)
 
 
 def _refuse_pages(image: Image.Image) -> None:

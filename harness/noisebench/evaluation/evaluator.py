@@ -33,6 +33,22 @@ TRAIN_IMAGES = 1000  # for `train_top1`
 LEAKY_BATCHINGS: tuple[Batching, ...] = ("shuffled", "class_sorted")
 
 
+def read_trained(
+    folder: RunFolder, record: RunRecord, checkpoint: Checkpoint
+) -> dict[str, torch.Tensor]:
+    """Return a run's weights, if they are still those that its training wrote."""
+    checkpoint = "last" if record.best_step is None else checkpoint
+    file, recorded = folder.weights_file(checkpoint), record.weights
+    if not file.exists():
+        raise UserError(f"{file} was deleted. `noisebench run SUITE -- --forcerun train` makes it.")
+    if recorded and file_sha256(file) != recorded[checkpoint]:
+        raise UserError(
+            f"{file} is not the file that training wrote. Put that one back, or delete this one "
+            "and run the suite again, which trains the run anew."
+        )
+    return load_file(file)
+
+
 class Evaluator:
     def __init__(
         self,
@@ -133,21 +149,12 @@ class Evaluator:
             untrained = {
                 k: v for k, v in network.state_dict().items() if not k.startswith("algorithm.")
             }
-            network.load_state_dict(untrained | self._read_weights(checkpoint))
+            if checkpoint not in self._weights:
+                self._weights[checkpoint] = read_trained(self.folder, self.record, checkpoint)
+            network.load_state_dict(untrained | self._weights[checkpoint])
             self._loaded = checkpoint
         self._predictor.per_sample_forward = self.per_sample_forward
         return self._predictor
-
-    def _read_weights(self, checkpoint: Checkpoint) -> dict[str, torch.Tensor]:
-        if checkpoint not in self._weights:
-            file, recorded = self.folder.weights_file(checkpoint), self.record.weights
-            if not file.exists() or (recorded and file_sha256(file) != recorded[checkpoint]):
-                raise UserError(
-                    f"{file} is not the file that training wrote. Put that one back, or delete "
-                    "this one and run the suite again, which trains the run anew."
-                )
-            self._weights[checkpoint] = load_file(file)
-        return self._weights[checkpoint]
 
     def _images(self, condition: Condition) -> Images:
         preprocessing = self.record.spec.model.preprocessing

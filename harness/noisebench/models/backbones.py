@@ -1,12 +1,12 @@
 """Building a backbone: ours, one of timm's, or a user's. timm is imported only where it is used."""
 
-import hashlib
-import io
+import copy
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import nn
 
@@ -14,6 +14,7 @@ from noisebench.errors import UserError
 from noisebench.models import cifar_nets
 from noisebench.models.fast_net import FastNet
 from noisebench.models.small_resnet import SmallResNet
+from noisebench.models.weights import LUMA, load_weights, read_weights
 from noisebench.sources.importer import import_source
 from noisebench.sources.snapshots import read_snapshot
 from noisebench.suite.specs import SMALL_RESNET, ModelSpec
@@ -31,56 +32,20 @@ def build_backbone(
     model: ModelSpec, snapshots: Path, weights: Path | None = None, drop_path: float = 0.0
 ) -> nn.Module:
     """Build the model. Without `weights`, it is initialised from the global generator."""
-    state = read_weights(weights, model.weights) if weights else None
     if model.name not in FACTORIES and not model.source:
-        backbone = _from_timm(model, state if model.pretrained else None, drop_path)
+        published = read_weights(weights, model.weights) if weights and model.pretrained else None
+        backbone = _from_timm(model, published, drop_path)
     elif drop_path:
         raise UserError(f"`drop_path` works with timm's models, not {model.name}. Remove it.")
+    elif model.source:
+        backbone = _from_file(model, snapshots)
     else:
-        backbone = (
-            _from_file(model, snapshots) if model.source else FACTORIES[model.name](model.classes)
-        )
-    if state is not None and not model.pretrained:
-        try:
-            backbone.load_state_dict(state)
-        except (RuntimeError, TypeError, AttributeError) as error:
-            cause = " ".join(str(error).split())[:300]
-            raise UserError(
-                f"{weights} is not a state dict of this model with {model.classes} outputs "
-                f"({cause}). Save `model.state_dict()` with safetensors or torch.save."
-            ) from error
+        backbone = FACTORIES[model.name](model.classes)
+    if weights and not model.pretrained:
+        load_weights(backbone, weights, model.weights, model.weights_key)
     if model.class_logits:
         _put_classes_first(backbone, model.class_logits, 0 if model.mask_logits else model.classes)
     return backbone
-
-
-def read_weights(path: Path, sha256: str | None) -> dict[str, torch.Tensor]:
-    """Return the state dict in `path`. The bytes that are hashed are the bytes that are loaded."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"cannot read the weights {path}: {error.strerror}.") from None
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise UserError(
-            f"the weights {path} have changed since this run was planned. Put the old file back, "
-            "or run the suite again to use the new one."
-        )
-    try:
-        if path.suffix == ".safetensors":
-            return safetensors.torch.load(content)
-        return torch.load(io.BytesIO(content), "cpu", weights_only=True)
-    except MemoryError:
-        raise
-    except Exception as error:
-        if "Unsupported global" in str(error):
-            raise UserError(
-                f"{path} holds Python objects, and loading them could run code. Save "
-                "`model.state_dict()` alone, with safetensors or torch.save."
-            ) from None
-        raise UserError(
-            f"{path} is truncated, damaged or no weights file ({len(content):,} bytes). "
-            "Copy or download it again."
-        ) from None
 
 
 def _put_classes_first(backbone: nn.Module, class_logits: tuple[int, ...], outputs: int) -> None:
@@ -130,7 +95,25 @@ def _from_file(model: ModelSpec, snapshots: Path) -> nn.Module:
         ) from error
     if not isinstance(backbone, nn.Module):
         raise UserError(f"{model.name} returned {type(backbone).__name__}, not a torch.nn.Module.")
+    if _takes_one_channel(backbone, model.preprocessing.size):
+        # Not a hook, since the stages `input` and `pixels` come before it, and are in colour.
+        backbone.forward = MethodType(_forward_in_grey, backbone)  # type: ignore[method-assign]
     return backbone
+
+
+def _takes_one_channel(backbone: nn.Module, size: int) -> bool:
+    first = next((m for m in backbone.modules() if isinstance(m, nn.Conv2d | nn.Linear)), None)
+    if getattr(first, "in_channels", 0) != 1 and getattr(first, "in_features", 0) != size**2:
+        return False
+    # It may turn colour into grey by itself.
+    with suppress(RuntimeError, ValueError), torch.random.fork_rng([]), torch.no_grad():
+        return len(copy.deepcopy(backbone).eval()(torch.zeros(2, 3, size, size))) != 2
+    return True
+
+
+def _forward_in_grey(backbone: nn.Module, images: torch.Tensor) -> torch.Tensor:
+    grey = sum(weight * images[:, index, None] for index, weight in enumerate(LUMA))
+    return type(backbone).forward(backbone, grey)
 
 
 def head_of(backbone: nn.Module) -> nn.Linear | None:

@@ -44,10 +44,8 @@ class CifarResNet(nn.Module):
     def __init__(self, classes: int, widths: Sequence[int], depth: int, projects: bool) -> None:
         super().__init__()
         self.conv1, self.bn1 = conv(3, widths[0]), nn.BatchNorm2d(widths[0])
-        self.layer_names = [f"layer{index + 1}" for index in range(len(widths))]
-        for name, inputs, width in zip(
-            self.layer_names, [widths[0], *widths], widths, strict=False
-        ):
+        names = self.layer_names = [f"layer{index + 1}" for index in range(len(widths))]
+        for name, inputs, width in zip(names, [widths[0], *widths], widths, strict=False):
             blocks = [BasicBlock(width if i else inputs, width, projects) for i in range(depth)]
             self.add_module(name, nn.Sequential(*blocks))
         self.linear = nn.Linear(widths[-1], classes)

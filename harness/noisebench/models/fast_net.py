@@ -15,6 +15,7 @@ WIDTHS = (32, 64, 128)
 # Storing a shift this much smaller makes it learn as with 64 times the rate.
 SHIFT_SCALE = 8
 FEATURE_SCALE = 1 / 9
+MOMENTUM = 0.4  # of the running statistics, which must keep up with a short run
 
 
 class Whitening(nn.Module):
@@ -31,8 +32,8 @@ class Whitening(nn.Module):
         haar = torch.tensor([[1.0, 1], [1, -1]]) / 2**0.5
         filters = reduce(torch.kron, [colours, haar, haar]).view(12, 3, 2, 2)
         self.register_buffer("filters", filters, persistent=False)
-        # This epsilon keeps rounding noise, such as the colour of a grey image, from being enlarged.
-        self.norm = nn.BatchNorm2d(12, eps=5e-4, affine=False)
+        # This epsilon keeps what hardly varies, such as a grey image's colour, small.
+        self.norm = nn.BatchNorm2d(12, eps=5e-4, momentum=MOMENTUM, affine=False)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         white = self.norm(F.conv2d(images, self.filters))
@@ -43,13 +44,13 @@ class ShiftNorm(nn.BatchNorm2d):
     """Batch normalisation that learns a shift and no scale."""
 
     def __init__(self, channels: int) -> None:
-        super().__init__(channels, affine=False)
+        super().__init__(channels, momentum=MOMENTUM, affine=False)
         self.shift = nn.Parameter(torch.zeros(channels))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         statistics, shift = (self.running_mean, self.running_var), SHIFT_SCALE * self.shift
         scale = torch.ones_like(shift)  # the fast kernels want both
-        return F.batch_norm(features, *statistics, scale, shift, self.training, self.momentum or 0)
+        return F.batch_norm(features, *statistics, scale, shift, self.training, MOMENTUM)
 
 
 class Block(nn.Module):

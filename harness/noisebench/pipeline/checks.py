@@ -14,10 +14,11 @@ from noisebench.errors import UserError, suggest
 from noisebench.files import write_text
 from noisebench.hashing import digest
 from noisebench.locations import cache_folder
-from noisebench.models.backbones import build_backbone, read_weights
+from noisebench.models.backbones import build_backbone
 from noisebench.models.probe import SiteProbe
 from noisebench.models.published import published_config
 from noisebench.models.sites import find_sites
+from noisebench.models.weights import read_weights
 from noisebench.noise import Method, find_method
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.results.metrics import METRICS

@@ -83,6 +83,7 @@ def choose_model(file: SuiteFile, dataset: Dataset, weights_id: str | None = Non
         source=code.id if code else None,
         pretrained=suite.pretrained,
         weights=weights_id or (_remembered_sha256(weights) if weights else None),
+        weights_key=suite.weights_key if suite.weights else None,
         sites=suite.sites,
         classes=classes,
         class_logits=class_logits,

@@ -224,6 +224,7 @@ class Suite(Strict):
     pretrained: bool = False
     sites: dict[str, str] = {}
     weights: str | None = None
+    weights_key: str | None = None  # where the file holds several state dicts
     classes: Annotated[list[str], NonEmpty] | None = None  # in the order of the weights' outputs
     recipe: Recipe = Recipe()
     tune: Tune | None = None

@@ -98,10 +98,11 @@ class Preprocessing(Spec):
 
 
 class ModelSpec(Spec):
-    name: str  # small_resnet, a timm name, or file.py:factory
+    name: str  # one of OWN_MODELS, a timm name, or file.py:factory
     source: str | None = None  # id of the snapshot of a user's file
     pretrained: bool = False
     weights: str | None = None  # SHA-256 of the starting weights
+    weights_key: str | None = None  # which of that file's state dicts
     sites: dict[str, str] = {}
     classes: int  # outputs of the network
     # The output of the starting weights that stands for each class of the data.
