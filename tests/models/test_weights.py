@@ -144,16 +144,16 @@ def test_a_one_channel_model_gets_grey_images_unless_it_makes_them_itself(name, 
 
 
 @pytest.mark.parametrize(
-    ("name", "parameters", "sides"),
+    ("name", "parameters", "sides", "blocks"),
     [
         # The counts that their implementations report.
-        ("cifar_resnet18", 11_173_962, [16, 8, 4]),
-        ("cifar_resnet20", 269_722, [32, 16, 8]),
-        ("wrn_28_10", 36_479_194, [32, 16, 8]),
-        ("cifar_fast", None, [15, 7, 3]),
+        ("cifar_resnet18", 11_173_962, [16, 8, 4], 8),
+        ("cifar_resnet20", 269_722, [32, 16, 8], 9),
+        ("wrn_28_10", 36_479_194, [32, 16, 8], 12),
+        ("cifar_fast", None, [15, 7, 3], 3),
     ],
 )
-def test_the_cifar_networks_have_their_published_sizes_and_stages(name, parameters, sides):
+def test_the_cifar_networks_have_their_published_sizes_and_stages(name, parameters, sides, blocks):
     assert set(FACTORIES) == set(OWN_MODELS)
     with torch.device("meta"):
         model, seen = FACTORIES[name](10), []
@@ -162,11 +162,13 @@ def test_the_cifar_networks_have_their_published_sizes_and_stages(name, paramete
             model.get_submodule(site.path).register_forward_hook(hook)
         assert model(torch.zeros(2, 3, 32, 32)).shape == (2, 10)
     assert seen == sides
+    branches, [last] = find_sites(model, "residual"), find_sites(model, "last_block")
+    assert len(branches) == blocks and branches[-1].path.startswith(last.path)
     assert parameters in (None, sum(each.numel() for each in model.parameters()))
 
 
 def test_the_fast_network_learns_with_noise():
-    recipe = {"epochs": 1, "batch_size": 16, "lr": 0.03}
+    recipe = {"epochs": 2, "batch_size": 16, "crop": "none"}
     metrics = tiny.run(model="cifar_fast", recipe=recipe, methods=["gch"])
     assert tiny.ranked(metrics, method="gch").top1 > 0.4
 

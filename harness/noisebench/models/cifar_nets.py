@@ -49,7 +49,8 @@ class CifarResNet(nn.Module):
             blocks = [BasicBlock(width if i else inputs, width, projects) for i in range(depth)]
             self.add_module(name, nn.Sequential(*blocks))
         self.linear = nn.Linear(widths[-1], classes)
-        self.feature_info = [{"module": name} for name in self.layer_names]
+        self.feature_info = [{"module": name} for name in names]
+        self.last_blocks = rf"{names[-1]}\.\d+"
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         features = self.bn1(self.conv1(images)).relu_()
@@ -91,6 +92,7 @@ class WideResNet(nn.Module):
     """WRN-28-10 (Zagoruyko and Komodakis 2016), as in xternalz/WideResNet-pytorch."""
 
     feature_info = ({"module": "block1"}, {"module": "block2"}, {"module": "relu"})
+    last_blocks = r"block3\.layer\.\d+"
 
     def __init__(self, classes: int) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from noisebench.models.method_calls import MACHINE_TYPES, MethodFailed, per_batc
 from noisebench.models.sites import Site
 from noisebench.noise import Noise
 from noisebench.seeding import seed_everything
-from noisebench.suite.specs import SMALL_RESNET
+from noisebench.suite.specs import OWN_MODELS
 
 IMAGES = 3
 # A method may act on only some calls.
@@ -21,7 +21,8 @@ TRIES = 16
 # Relative to the logits. Rounding alone gives about 1e-6.
 MIN_CHANGE = 3e-5
 ONE_BY_ONE_REMEDY = (
-    f"Choose an earlier stage, a larger `image_size`, or a model for small images: {SMALL_RESNET}."
+    "Choose an earlier stage, a larger `image_size`, or a model for small images: "
+    f"{', '.join(OWN_MODELS)}."
 )
 MEAN, STD = (0.5,), (0.1,)  # any will do for `pixels`
 

@@ -148,6 +148,7 @@ def _family_stages(backbone: nn.Module, paths: list[str]) -> dict[str, Site]:
     else:
         outputs = [level["module"] for level in getattr(backbone, "feature_info", ())]
         blocks = matching(r"(stages\.\d+\.)?blocks(\.\d+)+")
+        blocks = blocks or matching(getattr(backbone, "last_blocks", ""))
     stages = dict(zip(("late", "mid", "early"), map(Site, reversed(outputs)), strict=False))
     return stages | ({"last_block": Site(blocks[-1], before=True)} if blocks else {})
 
