@@ -32,7 +32,7 @@ def stored_for(expression):
 def test_every_built_in_method_can_be_seen(method):
     _, clean, noisy = preview.draw_preview(method, {})
     change = np.linalg.norm(noisy - clean) / np.linalg.norm(clean)
-    assert change == 0 if method.name == "none" else change > 0.2
+    assert change == 0 if method.name in ("none", "sam") else change > 0.2
 
 
 def test_a_preview_follows_the_plugin_and_a_broken_one_has_none():

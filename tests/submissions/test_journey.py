@@ -15,6 +15,7 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.previews import read_previews
 from noisebench.submissions.records import read_entry
+from tests import tiny
 from tests.command import noisebench
 from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
 
@@ -175,3 +176,13 @@ def test_only_retraining_exposes_predictions_made_up_from_the_labels(own_copy):
     with pytest.raises(UserError, match=r"retraining: wobble.*top1 0\.\d+ against 1\.0000 claimed"):
         verify(own_copy, "small", retrain=0, accept=True)
     assert not Path("leaderboard").exists()
+
+
+def test_a_plugin_with_a_newer_built_in_name_and_its_own_stage_verifies():
+    tiny.write_plugin("mixstyle", "default_stage = 'early|mid'\ndef perturb(self, x): return x * 2")
+    metrics = tiny.run(methods=["mixstyle", "cutout"], recipe={"epochs": 1})
+    assert set(metrics.query("method != 'none'").stage) == {"early|mid", "input"}
+    submit("tiny", method=["mixstyle", "cutout"], author="A")
+    [bundle] = Path().glob("*.noisebench.zip")
+    assert any(name.endswith("mixstyle.py.txt") for name in members(bundle))
+    assert faults_of(bundle, "tiny") == {}

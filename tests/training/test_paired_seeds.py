@@ -2,7 +2,7 @@
 
 import pytest
 
-from noisebench.noise import list_methods
+from noisebench import versions
 from tests import tiny
 
 # Draws from every global generator, and changes the features in a way that only the probe sees.
@@ -28,8 +28,7 @@ def weights_by_method(metrics):
 
 
 def test_rule_2_strength_0_gives_the_baselines_weights_and_another_seed_does_not():
-    names = [method.name for method in list_methods()[0] if method.name != "none"]
-    assert len(names) == 8
+    names = versions.RESERVED_METHODS[1:]  # test_combining.py covers the others
     entries = [{"name": name, "strengths": [0]} for name in names]
     trained = weights_by_method(tiny.run(methods=entries, recipe={"epochs": 1}))
     assert all(tiny.same(trained[name, 0], trained["none", 0]) for name in names)

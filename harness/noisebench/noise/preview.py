@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -44,13 +45,17 @@ def draw_preview(method: Method, options: Options) -> Preview:
     """Apply a method at its default strength, or at the first multiple that is visible."""
     features, probe = _blobs(), Probe(method, None, options)
     clean = features[0]
-    for strength in dict.fromkeys(
-        min(step * probe.strength, method.noise.max_strength) for step in STEPS
-    ):
-        noise = probe.build(features, strength)
+    strengths = dict.fromkeys(min(s * probe.strength, method.noise.max_strength) for s in STEPS)
+    # A method that borrows other images' statistics shows only where those differ.
+    varied = features * torch.arange(1, BATCH + 1).view(-1, 1, 1, 1)
+    for batch, strength in product((features, varied), strengths):
+        noise = probe.build(batch, strength)
         with torch.no_grad():
-            draws = (call(noise, features, seed)[0].float() for seed in SEEDS)
-            noisy = next((each for each in draws if not each.equal(clean)), clean)
+            draws = (call(noise, batch, seed)[0].float() for seed in SEEDS)
+            if batch is varied:
+                noisy = max(draws, key=lambda each: (each - clean).norm())
+            else:
+                noisy = next((each for each in draws if not each.equal(clean)), clean)
         if (noisy - clean).square().sum() >= VISIBLE_ENERGY * clean.square().sum():
             break
     if noisy.shape != SHAPE or not noisy.isfinite().all():
