@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from noisebench.hashing import derive_seed, digest
 from noisebench.results.aggregate import aggregate, write_benchmark
@@ -111,6 +111,7 @@ def make_benchmark(
     validation=True,
     corruptions=(),  # of (corruption, severity, origin)
     extra_tests=(),
+    ood_tests=(),
     tasks=((None, None),),
     score="top1",
     mce=False,
@@ -123,6 +124,8 @@ def make_benchmark(
         for split in clean:
             domain = source if split == "validation" else target
             yield specs.Condition(split=split, data=make_split([split, domain], images))
+        for name in ood_tests:
+            yield specs.Condition(split=name, origin="ood", data=make_split([name, "ood"], images))
         for corruption, severity, origin in corruptions:
             data = make_split([corruption, severity, origin], images)
             yield specs.Condition(
@@ -175,6 +178,7 @@ def make_logits(entry, seed, condition, checkpoint="best", batching="alone"):
         skill = entry.validation_skill
     skill += {"alone": 0, "shuffled": -entry.leak / 4, "class_sorted": entry.leak}[batching]
     skill *= 1 - 0.12 * condition.severity - 0.03 * (checkpoint == "last")
+    skill *= condition.origin != "ood"
     own = noise(seed, entry.method, entry.strength, entry.stage, entry.algorithm)
     logits = 0.9 * noise() + 0.4 * noise(seed) + 0.15 * own
     logits[np.arange(len(logits)), labels_for(len(logits))] += skill
@@ -200,7 +204,13 @@ def predictions_table(logits, condition, checkpoint="best", batching="alone", te
         "brier": ((np.exp(log_probs) - np.eye(len(CLASSES))[labels]) ** 2).sum(1),
         "confidence_scaled": [None] * images,
         "log_prob_scaled": [None] * images,
+        "origin": [condition.origin] * images,
+        "log_odds": logits.max(1) - logsumexp(np.sort(logits)[:, :-1], axis=1),
     }
+    others = np.exp(log_probs)
+    others[rows, labels] = others[rows, columns["prediction"]] = 0
+    sums = [np.histogram(each, np.arange(9) / 15, weights=each)[0] for each in others.T]
+    columns["other_classes"] = [np.ravel(sums), *[None] * (images - 1)]
     if temperature:
         scaled = log_softmax(logits / temperature, axis=1)
         columns["confidence_scaled"] = np.exp(scaled.max(1))

@@ -8,9 +8,11 @@ from scipy import stats
 from scipy.special import log_softmax
 
 from noisebench.errors import UserError
+from noisebench.reporting.summary import summarise
 from noisebench.reporting.tables import benchmark_tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
+from noisebench.results.stores import write_record
 from noisebench.results.summaries import View, reliability
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from tests.results.reading import by_label, cells
@@ -148,7 +150,7 @@ def test_rule_7_a_disguised_temperature_wins_nothing(load):
     raw = by_label(Leaderboard(results, by="nll").rows())
     assert (raw.loc["cooled", "verdict"], raw.loc["gch", "strength"]) == ("better", 0.2)
     headers = list(cells(Leaderboard(results), "test")[0])
-    assert headers[-4:] == ["NLL scaled", "NLL raw", "ECE scaled", "ECE raw"]
+    assert headers[-5:-1] == ["NLL scaled", "NLL raw", "ECE scaled", "ECE raw"]
 
 
 def test_rule_7_a_collapsed_setting_is_never_best(load):
@@ -221,6 +223,31 @@ def test_rule_10_a_benchmark_that_has_not_begun_shows_empty_rows(load, options):
     shown, _ = cells(board, "test", settings=True)
     assert shown[["Seeds", "NLL raw"]].values.tolist() == [["0/1", "-"]] * 2
     assert reliability(board.results).empty
+
+
+def test_an_ood_set_has_its_own_metrics_and_verdicts_and_picks_nothing(load):
+    entries = [Entry(), Entry("gch", 1, skill=3), Entry("gch", 2, skill=5, validation_skill=2)]
+    results = load(entries, ood_tests=["digits"], seeds=range(5))
+    shown, _ = cells(Leaderboard(results), "ood_digits", settings=True)
+    assert list(shown)[3:6] == ["OOD AUROC", "OOD FPR95", "Δ OOD AUROC"]
+    assert shown[["Method", "Verdict"]].values.tolist() == [["gch", "better"], ["none", "baseline"]]
+    board = Leaderboard(results, "ood_fpr95", bootstrap=True)
+    row = by_label(board.rows(View("digits", "ood"))).loc["gch"]
+    assert row[["strength", "metric", "verdict"]].tolist() == [1, "ood_fpr95", "better"]
+    assert cells(board)[1].title.endswith("by NLL scaled")
+
+
+def test_cost_is_the_median_ratio_of_paired_training_times(load):
+    results = load([Entry(), Entry("sam")])
+    for trial_id, seconds in zip(results.trials, [9, 2, 4, 2, 4, 10], strict=True):
+        folder = results.run_folder(trial_id)
+        made = folder.record().provenance.model_copy(update={"seconds": seconds})
+        write_record(folder.record_file, folder.record().model_copy(update={"provenance": made}))
+    board = Leaderboard(results)
+    assert cells(board)[0].set_index("Method")["Cost"].to_dict() == {"none": "1.0", "sam": "2.0"}
+    assert "Training time over the baseline's: sam 2.0." in summarise(board).lines
+    shutil.rmtree(results.folders[0].parents[1] / "runs")
+    assert "Cost" not in cells(Leaderboard(results))[0]
 
 
 def test_the_audit_covers_settings_that_were_not_chosen(load):

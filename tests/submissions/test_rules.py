@@ -33,11 +33,14 @@ WAY = ("best", "alone")
 def test_whatever_logits_give_is_consistent(seed, scale, classes, temperature, ties):
     import torch
 
-    from noisebench.evaluation.predictions import as_table, summarise
+    from noisebench.evaluation.predictions import as_table, other_classes, summarise
 
     draws = np.random.default_rng(seed).standard_normal((64, classes))
     logits = torch.tensor(scale * (draws.round() if ties else draws), dtype=torch.float32)
-    columns = summarise(logits, torch.tensor(synthetic.labels_for(64)), temperature)
+    labels = torch.tensor(synthetic.labels_for(64))
+    columns = summarise(logits, labels, temperature) | {
+        "other_classes": other_classes(logits, labels)
+    }
     arrays = {name: each.numpy() for name, each in columns.items()} | {"sample_id": np.arange(64)}
     table = as_table([arrays], CONDITION, *WAY)
     assert first_fault(table, CONDITION, WAY, classes, temperature) is None
@@ -53,6 +56,9 @@ def test_whatever_logits_give_is_consistent(seed, scale, classes, temperature, t
         ("confidence", lambda value: value * 0.99, "`confidence` contradicts `log_prob`"),
         ("confidence_scaled", lambda _: 1.5, "no probability"),
         ("brier", lambda value: value * 0.9, "`brier` contradicts"),
+        ("log_odds", lambda value: value + 0.01, "`log_odds` contradicts"),
+        ("other_classes", lambda sums: sums and [0] * len(sums), "`other_classes` contradicts"),
+        ("origin", lambda _: "ood", "does not hold clean"),
         ("checkpoint", lambda _: "last", "does not hold best"),
     ],
 )

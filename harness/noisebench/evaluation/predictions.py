@@ -9,6 +9,7 @@ import torch
 
 from noisebench.data.batching import Images
 from noisebench.evaluation.predictor import Stream
+from noisebench.results.metrics import BINS, LOWER_BINS
 from noisebench.results.stores import PREDICTIONS
 from noisebench.suite.specs import Batching, Checkpoint, Condition
 from noisebench.training.failures import Diverged
@@ -36,11 +37,24 @@ def summarise(
         "rank": ahead.sum(1),
         "brier": (probs.square().sum(1) - 2 * of_label[:, 0] + 1).clamp_min(0),
     }
+    rest = exact.scatter(1, prediction[:, None], -torch.inf).logsumexp(1)
+    # Sixteen significant bits rank well enough, and take a fifth less room.
+    mantissa, exponent = torch.frexp(exact.amax(1) - rest)
+    columns["log_odds"] = torch.ldexp((mantissa * 2**16).round() / 2**16, exponent)
     if temperature:
         scaled = (exact / temperature).log_softmax(1)
         columns["confidence_scaled"] = scaled.amax(1).exp()
         columns["log_prob_scaled"] = scaled.gather(1, label)[:, 0]
     return columns
+
+
+def other_classes(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """Return, by class and bin, the sum of the probabilities that `summarise` leaves out."""
+    probs = logits.double().log_softmax(1).exp()
+    probs.scatter_(1, torch.stack([probs.argmax(1), labels], 1), 0)
+    rounded = probs.float().double()  # binned as the stored columns are
+    up_to = [probs.where(rounded <= (n + 1) / BINS, 0).sum(0) for n in range(LOWER_BINS)]
+    return torch.stack(up_to, 1).diff(dim=1, prepend=probs.new_zeros(probs.shape[1], 1))
 
 
 def _joined(stream: Stream) -> Stream:
@@ -54,9 +68,11 @@ def collect(stream: Stream, images: Images, temperature: float | None) -> Column
     """Return this process's rows. Logits are dropped once they are summarised."""
     # Filled in place: small tensors kept from every batch would fragment the heap without end.
     filled: dict[str, torch.Tensor] = {}
-    count = 0
+    count, others = 0, torch.tensor(0)
     for rows, logits in _joined(stream):
-        summary = summarise(logits, images.labels(rows), temperature)
+        labels = images.labels(rows)
+        summary = summarise(logits, labels, temperature)
+        others = others + other_classes(logits, labels)
         for name, values in {"sample_id": torch.from_numpy(rows), **summary}.items():
             if name not in filled:
                 filled[name] = values.new_empty(len(images))
@@ -65,19 +81,26 @@ def collect(stream: Stream, images: Images, temperature: float | None) -> Column
     own = {name: values[:count].cpu().numpy() for name, values in filled.items()}
     if own and not np.isfinite(own["log_prob"]).all():
         raise Diverged("the logits of test images are not finite")
-    return own
+    return own and own | {"other_classes": others.cpu().numpy()}
 
 
 def as_table(
     shares: Sequence[Columns], condition: Condition, checkpoint: Checkpoint, batching: Batching
 ) -> pa.Table:
     """Return the rows of all processes, in sample order."""
-    merged = {name: np.concatenate([s[name] for s in shares if s]) for name in shares[0]}
-    order = np.argsort(merged["sample_id"])
-    constants = condition.model_dump(include={"split", "corruption", "severity"})
+    shares = [share for share in shares if share]
+    per_image = shares[0].keys() - {"other_classes"}
+    order = np.argsort(np.concatenate([share["sample_id"] for share in shares]))
+    merged = {name: np.concatenate([share[name] for share in shares])[order] for name in per_image}
+    others = np.sum([share["other_classes"] for share in shares], axis=0).ravel()
+    kind = PREDICTIONS.field("other_classes").type
+    merged["other_classes"] = pa.concat_arrays(
+        [pa.array([others], kind), pa.nulls(len(order) - 1, kind)]
+    )
+    constants = condition.model_dump(include={"split", "corruption", "severity", "origin"})
     constants |= {"checkpoint": checkpoint, "batching": batching}
     arrays = [
-        merged[field.name][order]
+        merged[field.name]
         if field.name in merged
         else pa.repeat(pa.scalar(constants.get(field.name), field.type), len(order))
         for field in PREDICTIONS

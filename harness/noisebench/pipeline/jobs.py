@@ -70,6 +70,7 @@ def train(job: RunJob, results: Path, devices: Devices, tensorboard: Path | None
                 )
                 trainer = Trainer(network, devices, folder.resume_file)
                 state = trainer.state
+                started -= state.seconds
                 state.setups.append(provenance.setup(devices, run.recipe.precision).model_dump())
                 trainer.train(tensorboard)
                 weights["last"] = save(network.weights())

@@ -10,7 +10,7 @@ import torch
 
 from noisebench.data.batching import Images
 from noisebench.evaluation.predictor import Predictor
-from noisebench.results.kinds import kind_of
+from noisebench.results.kinds import CLEAN, kind_of
 from noisebench.suite.expand import PlannedTrial
 from noisebench.training.algorithms.base import Batch, Phase
 from noisebench.training.devices import Devices
@@ -33,7 +33,7 @@ class Pace:
         validated = run.recipe.epochs * run.validation.n if run.validation else 0
         # Clean conditions may be scored at two checkpoints.
         checkpoints = 2 if run.validation else 1
-        scored = sum(c.data.n * (1 if kind_of(c).is_series else checkpoints) for c in conditions)
+        scored = sum(c.data.n * (checkpoints if kind_of(c) is CLEAN else 1) for c in conditions)
         return self.steps + validated * self.per_image, scored * self.per_image
 
 

@@ -13,6 +13,7 @@ from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import TEST, View, is_adaptation, is_imbalanced, scored_views
 
 _MOST_CAUSES = 3
+_COSTLY = 1.5  # times the baseline's training time
 # These marks have a line of their own, or say enough by themselves.
 _UNEXPLAINED = ("collapsed", "batch-dependent", "changed recipe")
 
@@ -47,6 +48,7 @@ def summarise(board: Leaderboard) -> Summary:
     lines = [
         *_other_verdicts(board),
         *_leak(board),
+        *_costly(board, rows),
         *_edges(board, rows),
         *notes.limits(board),
         *notes.searching(board.benchmark),
@@ -126,6 +128,12 @@ def _leak(board: Leaderboard) -> Iterator[str]:
             f"{_names(board, most)[0]} scores {most['class_sorted'].item():.3f} in "
             f"class-sorted batches, and {most['alone'].item():.3f} alone."
         )
+
+
+def _costly(board: Leaderboard, rows: pd.DataFrame) -> Iterator[str]:
+    if len(rows := rows.assign(cost=board.costs).query(f"cost >= {_COSTLY}")):
+        costs = map("{} {:.1f}".format, _names(board, rows), rows["cost"])
+        yield f"Training time over the baseline's: {', '.join(costs)}."
 
 
 def _edges(board: Leaderboard, rows: pd.DataFrame) -> Iterator[str]:

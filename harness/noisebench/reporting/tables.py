@@ -8,7 +8,7 @@ import pandas as pd
 from noisebench.reporting import columns, notes
 from noisebench.reporting.rendering import Column, Table
 from noisebench.results.leaderboard import BATCHINGS, Leaderboard
-from noisebench.results.metrics import METRICS
+from noisebench.results.metrics import METRICS, STORED_METRICS
 from noisebench.results.summaries import (
     TEST,
     VALIDATION,
@@ -33,6 +33,7 @@ def benchmark_tables(board: Leaderboard, settings: bool = False) -> list[Table]:
     tables.append(ranking_table(board))
     for metric in dict.fromkeys([board.metric_for(TEST), benchmark.dataset.score]):
         tables.append(differences_table(board, metric))
+    tables.append(other_metrics_table(board))
     tables += [ranking_table(board, view) for view in views if view != TEST]
     tables.append(audit_table(board))
     if settings:
@@ -56,6 +57,10 @@ def ranking_table(board: Leaderboard, view: View = TEST, verdicts: bool = False)
     shown += [columns.seeds(rows), *_metric_columns(board, rows, view)]
     said = ["Values are the mean ± the sample standard deviation over seeds."]
     said += [notes.selection(board), *notes.adjusted(rows), *view.kind.notes]
+    if view == TEST and board.baselines and len(board.costs):
+        rows["cost"] = board.costs
+        shown.append(columns.plain(rows, "cost", "Cost", ".1f"))
+        said.append("Cost is training time over the baseline's. It varies with the machine's load.")
     title = f"{view_title(board, view)}, by {METRICS[metric].title}"
     if (verdicts or view != TEST) and board.baselines:
         shown += columns.difference(rows, metric)
@@ -77,6 +82,23 @@ def differences_table(board: Leaderboard, metric: str) -> Table:
     title = f"{METRICS[metric].title} against {board.against} ({METRICS[metric].direction})"
     said = notes.differences(board, rows, metric)
     return make_table(board, f"differences_{metric}", title, shown, rows, said)
+
+
+def other_metrics_table(board: Leaderboard) -> Table:
+    """Return every metric of the clean test set that its ranking leaves out."""
+    rows, ranked = board.rows(), _shown_metrics(board, TEST)
+    metrics = [each for each in STORED_METRICS if each not in ranked and rows[each].notna().any()]
+    shown = [
+        *columns.names(board, rows),
+        *(columns.mean_and_sd(rows, each, spec=".4f") for each in metrics),
+    ]
+    data = board.settings.loc[rows.index, ["algorithm", "label", "description"]].join(
+        rows[[name + suffix for name in metrics for suffix in ("", "_sd")]]
+    )
+    said = ["--by gives the verdicts of any metric.", *notes.adjusted(rows)]
+    return make_table(
+        board, "other_metrics", "other metrics", shown, data if metrics else data[:0], said
+    )
 
 
 def search_table(search: Leaderboard) -> Table:
@@ -191,6 +213,7 @@ def view_title(board: Leaderboard, view: View) -> str:
     conditions = conditions_in(board.benchmark, view)
     return view.kind.title.format(
         set="clean test set" if view == TEST else f"test set {view.split}",
+        split=view.split,
         images=conditions[0].data.n,
         origin=view.origin,
         corruptions=len({each.corruption for each in conditions}),
@@ -203,6 +226,8 @@ def _view_name(view: View) -> str:
 
 
 def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
+    if view.kind.is_unknown:
+        return view.kind.metrics
     metrics = [board.benchmark.dataset.score, "nll_scaled", "nll", "ece_scaled", "ece"]
     if is_imbalanced(board.results, view):
         metrics.insert(1, "mean_class_accuracy")

@@ -138,15 +138,16 @@ def trials_by_id(benchmark: Benchmark) -> dict[str, Trial]:
 
 
 def collect(
-    results: Path, benchmark: Benchmark, trials: Mapping[str, Trial]
+    results: Path, benchmark: Benchmark, trials: Mapping[str, Trial], fill: bool = True
 ) -> tuple[dict[str, pa.Table], list[Problem]]:
-    """The rows that each store has for `trials`. What is unfinished has a row without metrics."""
+    """The rows that each store has for `trials`. What is unfinished has a row without metrics.
+    `fill` is that of `read_scores`."""
     ranked = benchmark.ranked_checkpoint
     problems, scores, described = [], [SCORES.empty_table()], []
     owners: list[int] = []
     varying: list[tuple[Any, ...]] = []
     for owner, (trial_id, trial) in enumerate(trials.items()):
-        found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked)
+        found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked, fill)
         if isinstance(found, Problem):
             splits = {each.split for each in benchmark.conditions_of(trial)}
             split = "test" if "test" in splits else "validation"  # a search has no test set
@@ -190,7 +191,7 @@ def describe_trial(benchmark: Benchmark, trial_id: str, trial: Trial) -> dict[st
 
 
 def _read_trial(
-    results: Path, trial: Trial, conditions: Collection[Condition], ranked: Checkpoint
+    results: Path, trial: Trial, conditions: Collection[Condition], ranked: Checkpoint, fill: bool
 ) -> Problem | _TrialRows:
     """The rows that the benchmark wants of a trial, or why it has none."""
     folder = RunFolder(results, trial.run_id)
@@ -205,7 +206,7 @@ def _read_trial(
     if record is None or not folder.scores_file(trial.eval_id).exists():
         return Problem(trial, "pending", "evaluation has not finished", log)
 
-    scores = read_scores(folder, trial.eval_id)
+    scores = read_scores(folder, trial.eval_id, fill)
     keys = zip(*(scores[name].to_pylist() for name in KEY), strict=True)
     places = {key: place for place, key in enumerate(keys)}
     finished = {key for key in record.conditions if (key, ranked, "alone") in places}

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from noisebench.errors import UserError
+from noisebench.results.kinds import CLEAN
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.metrics import METRICS, Predictions
 from noisebench.results.scores import per_image
@@ -24,7 +25,7 @@ class Bootstrap:
     def standard_error(self, setting: str, baseline: str, seeds: Sequence[int]) -> float | None:
         """Return that of the mean difference. It is None without the predictions, and for a
         metric such as ECE, which is no mean over images."""
-        if self.view.kind.is_series:
+        if self.view.kind is not CLEAN:
             return None
         try:
             theirs, ours = (self._shares(each, tuple(seeds)) for each in (baseline, setting))

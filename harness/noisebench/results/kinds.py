@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import pyarrow as pa
 
-from noisebench.results.metrics import Predictions, bin_scores, class_scores, metric_scores
+from noisebench.results.metrics import METRICS, Predictions, bin_scores, class_scores, metric_scores
 from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition
 
 
@@ -20,10 +20,24 @@ class Kind:
     # It comes in many corruptions and severities, so it is averaged and kept in less detail.
     is_series: bool = False
     is_cropped: bool = False  # already, so it is not cropped again
+    # Its images have no class. They are told from the clean test set's, by metrics of its own.
+    is_unknown: bool = False
+
+    @property
+    def metrics(self) -> list[str]:
+        return [
+            name for name, each in METRICS.items() if (each.needs == "unknown") == self.is_unknown
+        ]
+
+    def score(self, rows: Predictions, clean_test: Callable[[], Predictions]) -> dict[str, Any]:
+        """`clean_test` gives that set's rows, at the same checkpoint."""
+        if self.is_unknown:
+            rows = {"unknown": rows["log_odds"], "known": clean_test()["log_odds"]}
+        return {name: value for scorer in self.scorers for name, value in scorer(rows).items()}
 
     def ways(self, ranked: Checkpoint) -> list[tuple[Checkpoint, Batching]]:
         """Return each checkpoint and batching at which it can be scored."""
-        if self.is_series:
+        if self.is_series or self.is_unknown:
             return [(ranked, "alone")]
         checkpoints: list[Checkpoint] = ["best", "last"] if ranked == "best" else ["last"]
         return [(each, way) for each in checkpoints for way in get_args(Batching)]
@@ -47,6 +61,14 @@ KINDS = {
     "clean": CLEAN,
     "generated": replace(CORRUPTED, notes=(*CORRUPTED.notes, _GENERATED)),
     "released": CORRUPTED,
+    "ood": Kind(
+        (metric_scores,),
+        "{split} (out of distribution)",
+        "ood_{split}",
+        "{split} as out of distribution ({images:,} images)",
+        ("An image's score is its largest raw probability. The clean test images are positive.",),
+        is_unknown=True,
+    ),
 }
 SERIES = [origin for origin, kind in KINDS.items() if kind.is_series]
 
@@ -67,4 +89,6 @@ def is_essential(condition: Condition) -> bool:
 
 
 def kind_of_predictions(predictions: pa.Table) -> Kind:
-    return CLEAN if predictions["corruption"][0].as_py() == "none" else CORRUPTED
+    """An older file has no `origin`."""
+    older = CLEAN if predictions["corruption"][0].as_py() == "none" else CORRUPTED
+    return KINDS.get(predictions["origin"][0].as_py(), older)

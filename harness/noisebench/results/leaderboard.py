@@ -35,6 +35,9 @@ def available_metrics(results: BenchmarkResults) -> list[str]:
     scaled, is_empty = summaries.has_validation(benchmark), not (rows["status"] == "ok").any()
     stored = {name for name in STORED_METRICS if is_empty or rows[name].notna().any()}
     stored |= {summaries.main_metric(benchmark), *(["mce"] if benchmark.mce else [])}
+    stored &= {
+        name for view in [TEST, *summaries.scored_views(benchmark)] for name in view.kind.metrics
+    }
     return [name for name in METRICS if name in stored and (scaled or not METRICS[name].scaled)]
 
 
@@ -83,7 +86,10 @@ class Leaderboard:
         return summaries.seed_metrics(self.results, view)
 
     def metric_for(self, view: View) -> str:
-        """mCE exists for released corruptions alone. Elsewhere Top-1 stands in for it."""
+        """Return `by`, or what stands in for it where the view has no such metric."""
+        if self.by not in (offered := view.kind.metrics):
+            main = summaries.main_metric(self.benchmark)
+            return main if main in offered else offered[0]
         lacking = self.by == "mce" and not summaries.has_mce(self.benchmark, view)
         return "top1" if lacking else self.by
 
@@ -247,7 +253,7 @@ class Leaderboard:
         comparisons = max(self.benchmark.comparisons, len(self.baselines)) * swept
         rule = Rule(comparisons, self.margin(metric), METRICS[metric].sign, looks)
         # Equal counts can be chance, unless the predictions are the same.
-        is_same = not any(differences) and not any(paired(self.by_seed(view)["nll"].to_dict()))
+        is_same = not any(differences) and not any(paired(self.by_seed()["nll"].to_dict()))
         resolution = 0 if is_same else 1 / summaries.conditions_in(self.benchmark, view)[0].data.n
         error = images.standard_error(ours, theirs, seeds) if images else None
         interval = rule.interval(differences, resolution, error or 0)
@@ -261,6 +267,19 @@ class Leaderboard:
             "verdict": verdict,
             "covers": covers,
         }
+
+    @cached_property
+    def costs(self) -> pd.Series:
+        """Each chosen setting's training time over its baseline's: the median over seeds. It
+        needs their runs, since a time is no part of the stores."""
+        chosen = self.settings.query("chosen")
+        rows = summaries.rows_of(self.results, TEST, ["setting", "seed", "trial"])
+        rows = rows[rows["setting"].isin(chosen.index) & self.benchmark.recipe.trains]
+        records = [self.results.run_folder(trial).record() for trial in rows["trial"]]
+        rows["seconds"] = np.array([each and each.provenance.seconds for each in records], float)
+        seconds = rows.groupby(["setting", "seed"])["seconds"].sum(min_count=1).unstack("seed")
+        theirs = seconds.reindex([self.baselines.get(each, each) for each in seconds.index])
+        return (seconds / theirs.to_numpy()).dropna(how="all").median(axis=1)
 
     def breakdown(self, views: dict[str, View], name: str) -> pd.DataFrame:
         """The leaderboard's rows in each of several views, whose keys go in the column `name`."""

@@ -27,6 +27,7 @@ from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table, with_columns
 from noisebench.suite.specs import Benchmark, Trial
 
+MOST_FILLED = 20_000_000  # predictions that are worth reading for the columns of a newer metric
 # Where two folders hold one trial, the one that got further stands for it.
 _PROGRESS = {"pending": 0, "failed": 1, "diverged": 1, "partly ok": 2, "ok": 3}
 
@@ -49,7 +50,10 @@ class _Folder:
             for key, each in self.trials.items()
             if stored.get(key) != "ok" or not is_current
         }
-        self.fresh, _ = collect(self.results, self.benchmark, wanted)
+        rows = sum(
+            each.data.n for trial in wanted.values() for each in benchmark.conditions_of(trial)
+        )
+        self.fresh, _ = collect(self.results, benchmark, wanted, rows <= MOST_FILLED)
         self.renewed = {
             key: status
             for key, status in _statuses(self.fresh["metrics"]).items()

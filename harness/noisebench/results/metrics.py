@@ -9,7 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 BINS = 15
 
-# The columns of a predictions file, and `correct`.
+# No class but the predicted one has a probability over a half, so these bins hold all the others.
+LOWER_BINS = BINS // 2 + 1
+
+# The columns that a predictions file has, and `correct`. For an out-of-distribution set, the
+# `log_odds` of its images are `unknown`, and those of the clean test set `known`.
 Predictions = dict[str, NDArray[Any]]
 
 
@@ -20,8 +24,12 @@ class Metric(NamedTuple):
     higher_is_better: bool = False
     most: float = 1  # it ranges from 0 to this
     margin: float = 0.005  # the least gain worth having, unless the suite says otherwise
-    scaled: bool = False  # it needs a temperature
+    needs: str = "correct"  # a column, without which it is empty
     per_image: Callable[[Predictions], ArrayLike] | None = None  # if `function` gives a number
+
+    @property
+    def scaled(self) -> bool:
+        return self.needs.endswith("_scaled")
 
     @property
     def sign(self) -> int:
@@ -53,12 +61,45 @@ METRICS = {
         lambda p: -p["log_prob_scaled"].astype(np.float64),
         most=math.inf,
         margin=0.01,
-        scaled=True,
+        needs="log_prob_scaled",
     ),
     "ece_scaled": Metric(
         "ECE scaled",
         lambda p: expected_calibration_error(p["confidence_scaled"], p["correct"]),
-        scaled=True,
+        needs="log_prob_scaled",
+    ),
+    "ece_adaptive": Metric(
+        "ECE adaptive", lambda p: adaptive_calibration_error(p["confidence"], p["correct"])
+    ),
+    "ece_classwise": Metric(
+        "ECE classwise",
+        lambda p: _classwise_calibration_error(p),
+        margin=0.001,
+        needs="other_classes",
+    ),
+    "aurc": Metric(
+        "AURC",
+        lambda p: area_under_risk_coverage(p["log_odds"], p["correct"]),
+        margin=0.002,
+        needs="log_odds",
+    ),
+    "failure_auroc": Metric(
+        "Failure AUROC",
+        lambda p: auroc(p["log_odds"][p["correct"]], p["log_odds"][~p["correct"]]),
+        higher_is_better=True,
+        needs="log_odds",
+    ),
+    "ood_auroc": Metric(
+        "OOD AUROC",
+        lambda p: auroc(p["known"], p["unknown"]),
+        higher_is_better=True,
+        needs="unknown",
+    ),
+    "ood_fpr95": Metric(
+        "OOD FPR95",
+        lambda p: false_positive_rate(p["known"], p["unknown"]),
+        margin=0.01,
+        needs="unknown",
     ),
     "mce": Metric("mCE", None, most=2),
 }
@@ -111,7 +152,7 @@ def reliability_bins(
         raise ValueError("`confidence` must hold probabilities, from 0 to 1, and no NaN.")
     if not ((right == 0) | (right == 1)).all():
         raise ValueError("`correct` must hold booleans, such as `prediction == label`.")
-    index = np.searchsorted(np.arange(1, bins) / bins, confidences, side="left")
+    index = _bin_of(confidences, bins)
     return ReliabilityBins(
         np.bincount(index, minlength=bins),
         np.bincount(index[right == 1], minlength=bins),
@@ -124,6 +165,54 @@ def expected_calibration_error(
 ) -> float:
     """The gap between confidence and accuracy in each bin, weighted by its share of images."""
     return reliability_bins(confidence, correct, bins).calibration_error
+
+
+def adaptive_calibration_error(
+    confidence: ArrayLike, correct: ArrayLike, bins: int = BINS
+) -> float:
+    """Return the ECE over bins with equal numbers of images. Equal confidences share a bin."""
+    confidences = _per_image(confidence, "confidence")
+    parts = np.array_split(np.sort(confidences), min(bins, len(confidences)))
+    index = np.searchsorted([part[-1] for part in parts], confidences)
+    gaps = np.bincount(index, _per_image(correct, "correct") - confidences)
+    return float(np.abs(gaps).sum() / len(confidences))
+
+
+def _classwise_calibration_error(rows: Predictions) -> float:
+    """Return the mean over classes of the ECE of each class's probability."""
+    others, confidence = rows["other_classes"], rows["confidence"].astype(np.float64)
+    gaps = np.pad(others.astype(np.float64), ((0, 0), (0, BINS - LOWER_BINS)))
+    np.add.at(gaps, (rows["prediction"], _bin_of(confidence)), confidence - rows["correct"])
+    of_label, wrong = np.exp(rows["log_prob"].astype(np.float64)), ~rows["correct"]
+    # Rounding must not part equal probabilities at a bin's edge.
+    of_label = np.where(np.isclose(of_label, confidence, 1e-6, 0), confidence, of_label)[wrong]
+    np.add.at(gaps, (rows["label"][wrong], _bin_of(of_label)), of_label - 1)
+    return float(np.abs(gaps).sum() / len(confidence) / len(gaps))
+
+
+def area_under_risk_coverage(score: ArrayLike, correct: ArrayLike) -> float:
+    """Return the mean over i of the error among the i highest scores. Ties share their errors."""
+    _, group, sizes = np.unique(
+        -_per_image(score, "score"), return_inverse=True, return_counts=True
+    )
+    errors = np.repeat(np.bincount(group, 1 - _per_image(correct, "correct")) / sizes, sizes)
+    return float(np.mean(errors.cumsum() / np.arange(1, len(errors) + 1)))
+
+
+def auroc(positives: ArrayLike, negatives: ArrayLike) -> float:
+    """Return the chance that a positive scores higher than a negative, with ties as a half. It is
+    NaN if either is missing."""
+    ours, theirs = np.asarray(positives), np.sort(np.asarray(negatives))
+    if not (ours.size and theirs.size):
+        return math.nan
+    below = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
+    return float(below.mean() / 2 / theirs.size)
+
+
+def false_positive_rate(positives: ArrayLike, negatives: ArrayLike) -> float:
+    """Return the share of negatives that pass the highest threshold that 95% of positives pass."""
+    ours = np.sort(_per_image(positives, "positives"))
+    return float((_per_image(negatives, "negatives") >= ours[len(ours) // 20]).mean())
 
 
 def calibration_floor(images: ArrayLike, confidence: ArrayLike) -> float:
@@ -158,11 +247,12 @@ def mean_corruption_error(errors: Mapping[str, float]) -> float:
 
 
 def metric_scores(predictions: Predictions) -> dict[str, Any]:
-    return {
+    values = {
         name: float(np.asarray(metric.function(predictions)).mean(dtype=np.float64))
         for name, metric in METRICS.items()
-        if metric.function and (not metric.scaled or "log_prob_scaled" in predictions)
+        if metric.function and metric.needs in predictions
     }
+    return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
 def bin_scores(predictions: Predictions) -> dict[str, Any]:
@@ -176,6 +266,10 @@ def bin_scores(predictions: Predictions) -> dict[str, Any]:
 def class_scores(predictions: Predictions) -> dict[str, Any]:
     images, right = class_totals(predictions["label"], predictions["correct"])
     return {"class_images": images.tolist(), "class_correct": right.tolist()}
+
+
+def _bin_of(probabilities: NDArray[np.float64], bins: int = BINS) -> NDArray[np.intp]:
+    return np.searchsorted(np.arange(1, bins) / bins, probabilities, side="left")
 
 
 def _class_weights(labels: NDArray[Any]) -> NDArray[np.float64]:

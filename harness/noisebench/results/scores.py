@@ -1,15 +1,17 @@
 """An evaluation's scores: one row for each of its predictions files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noisebench.errors import UserError
 from noisebench.files import lock
-from noisebench.results.kinds import kind_of_predictions
-from noisebench.results.metrics import STORED_METRICS, Predictions, ReliabilityBins
+from noisebench.results.kinds import CLEAN, kind_of_predictions
+from noisebench.results.metrics import LOWER_BINS, STORED_METRICS, Predictions, ReliabilityBins
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import PREDICTIONS, read_table, with_columns, write_table
 
@@ -49,10 +51,10 @@ def update_scores(folder: RunFolder, eval_id: str) -> None:
             write_table(path, pa.Table.from_pylist(rows, SCORES))
 
 
-def read_scores(folder: RunFolder, eval_id: str) -> pa.Table:
-    """Columns that an older file lacks are filled from the predictions that are still there."""
+def read_scores(folder: RunFolder, eval_id: str, fill: bool = True) -> pa.Table:
+    """With `fill`, columns that an older file lacks come from the predictions still there."""
     stored = read_table(path := folder.scores_file(eval_id))
-    if set(stored.column_names) >= set(SCORES.names):
+    if not fill or set(stored.column_names) >= set(SCORES.names):
         return with_columns(stored, SCORES, path)
     rows = []
     for row in stored.to_pylist():
@@ -62,19 +64,30 @@ def read_scores(folder: RunFolder, eval_id: str) -> pa.Table:
 
 
 def _score_file(path: Path) -> dict[str, Any]:
+    def clean_test() -> pa.Table:
+        for file in path.parent.glob(f"[!.]*-{path.name.partition('-')[2]}"):
+            table = read_table(file, PREDICTIONS)
+            if kind_of_predictions(table) is CLEAN and table["split"][0].as_py() == "test":
+                return table
+        raise ValueError("the predictions on the clean test set are missing.")
+
     predictions = read_table(path, PREDICTIONS)
     try:
-        return score_predictions(predictions)
+        return score_predictions(predictions, clean_test)
     except ValueError as error:
         raise UserError(f"{path}: {error} Move it elsewhere and run the suite again.") from None
 
 
-def score_predictions(predictions: pa.Table) -> dict[str, Any]:
-    """Return one condition's row of scores, as its kind makes it."""
-    columns, scores = per_image(predictions), {"n": len(predictions)}
-    for scorer in kind_of_predictions(predictions).scorers:
-        scores |= scorer(columns)
-    return scores
+def score_predictions(
+    predictions: pa.Table, clean_test: Callable[[], pa.Table] | None = None
+) -> dict[str, Any]:
+    """Return one condition's row of scores. An out-of-distribution set needs `clean_test`."""
+    rows, known = per_image(predictions), lambda: per_image(clean_test()) if clean_test else {}
+    try:
+        scores = kind_of_predictions(predictions).score(rows, known)
+    except KeyError as error:
+        raise ValueError(f"scoring it needs the column {error}, also on the test set.") from None
+    return {"n": len(predictions)} | scores
 
 
 def per_image(predictions: pa.Table) -> Predictions:
@@ -82,6 +95,8 @@ def per_image(predictions: pa.Table) -> Predictions:
     names = ["sample_id", "label", "prediction", "confidence", "log_prob", "rank", "brier"]
     if predictions["log_prob_scaled"].null_count < len(predictions):
         names += ["confidence_scaled", "log_prob_scaled"]
+    if predictions["log_odds"].null_count < len(predictions):
+        names.append("log_odds")
     if not len(predictions):
         raise ValueError("holds no predictions.")
     if gaps := [name for name in names if predictions[name].null_count]:
@@ -94,4 +109,9 @@ def per_image(predictions: pa.Table) -> Predictions:
         raise ValueError(f"sample_id {repeated[0]} is repeated, and an image must count once.")
     if len(missing := np.setdiff1d(np.arange(len(ids)), ids, assume_unique=True)):
         raise ValueError(f"sample_id {missing[0]} is missing, and every image must count.")
-    return {name: values[order] for name, values in columns.items()}
+    columns = {name: values[order] for name, values in columns.items()}
+    if len(others := pc.list_flatten(predictions["other_classes"]).to_numpy()):
+        if len(others) % LOWER_BINS:
+            raise ValueError(f"`other_classes` must hold {LOWER_BINS} sums for each class.")
+        columns["other_classes"] = others.reshape(-1, LOWER_BINS)
+    return columns

@@ -36,6 +36,11 @@ PREDICTIONS = pa.schema(
         ("brier", pa.float32()),
         ("confidence_scaled", pa.float32()),  # null without a temperature
         ("log_prob_scaled", pa.float32()),
+        ("origin", _NAME),
+        ("log_odds", pa.float32()),  # of the prediction; unlike `confidence`, it does not saturate
+        # In one row, for the whole file: for each class and bin, the sum of its probabilities in
+        # the images where it is neither the prediction nor the label.
+        ("other_classes", pa.list_(pa.float32())),
     ]
 )
 

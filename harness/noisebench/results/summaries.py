@@ -49,7 +49,7 @@ def scored_views(benchmark: Benchmark) -> list[View]:
         for each in task.conditions
         if each.split != VALIDATION.split
     )
-    return sorted(found, key=lambda view: (view.kind.is_series, view != TEST))
+    return sorted(found, key=lambda view: (view.kind.is_series, view.kind.is_unknown, view != TEST))
 
 
 def conditions_in(benchmark: Benchmark, view: View) -> list[Condition]:

@@ -79,6 +79,6 @@ def compare(
 def _means(rows: pd.DataFrame, ranked: str) -> dict[str, pd.DataFrame]:
     """For each clean set, and for the corruptions together, a row a seed."""
     is_ranked = (rows["checkpoint"] == ranked) & (rows["batching"] == "alone")
-    rows = rows[is_ranked & (rows["status"] == "ok")]
+    rows = rows[is_ranked & rows["top1"].notna()]
     sets = rows.groupby(rows["split"].where(rows["origin"] == "clean", "corrupted"))
     return {str(name): each.groupby("seed")[[*COMPARED, "n"]].mean() for name, each in sets}

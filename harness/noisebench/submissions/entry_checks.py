@@ -14,8 +14,8 @@ from noisebench.results.aggregate import (
     describe_trial,
     trials_by_id,
 )
-from noisebench.results.kinds import SERIES, ways_of
-from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, ReliabilityBins
+from noisebench.results.kinds import KINDS, SERIES, ways_of
+from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, ReliabilityBins, bin_scores
 from noisebench.results.naming import name_place, name_trial
 from noisebench.submissions.compact import BIN_PRECISION, pools
 from noisebench.submissions.conformance import check_against_suite
@@ -83,7 +83,8 @@ def check_stores(benchmark: Benchmark, stores: Stores, detail: Detail, findings:
         _check_rows(benchmark.search_benchmark(), stores[SEARCH_STORE].to_pylist(), findings)
     if findings.faults.keys() & {"figures", "conditions"}:
         return
-    scored = {row_key(row): row for row in rows if row["status"] == "ok"}
+    finished = [row for row in rows if row["status"] == "ok"]
+    scored = {row_key(row): row for row in finished if bin_scores in KINDS[row["origin"]].scorers}
     clean = {key: [row] for key, row in scored.items() if row["origin"] not in SERIES}
     binned = {key: [row] for key, row in scored.items()} if detail == "full" else clean
     if detail == "pooled":
@@ -152,13 +153,16 @@ def _check_rows(benchmark: Benchmark, rows: list[Row], findings: Findings) -> No
 
 
 def _is_possible(row: Row, scaled: bool) -> bool:
+    own = KINDS[row["origin"]].metrics
     for name in STORED_METRICS:
-        value, is_wanted = row[name], scaled or not METRICS[name].scaled
+        value, is_wanted = row[name], name in own and (scaled or not METRICS[name].scaled)
         if value is None and is_wanted and name in _IN_EVERY_ENTRY:
             return False
         most = min(METRICS[name].most, float(np.finfo(np.float32).max))
         if value is not None and not (is_wanted and 0 <= value <= most):
             return False
+    if "top1" not in own:
+        return row[own[0]] is not None
     # A wrong prediction leaves the label at most half of the probability.
     errors = 1 - row["top1"] - ROUNDING
     losses = [row[name] for name in ("nll", "nll_scaled") if row[name] is not None]

@@ -1,6 +1,7 @@
 """A bundle's metrics, computed again from its predictions and compared with its stores."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from noisebench.errors import UserError
 from noisebench.results.aggregate import ROW_KEY, SEARCH_STORE, collect, trials_by_id
-from noisebench.results.kinds import ways_of
+from noisebench.results.kinds import is_essential, ways_of
 from noisebench.results.naming import name_condition, name_place, name_trial
 from noisebench.results.runs import EvalRecord, RunFolder
 from noisebench.results.scores import KEY, SCORES, score_predictions
@@ -82,6 +83,8 @@ def _scores(
 ) -> Iterator[dict[str, Any] | None]:
     """A row of scores for each predictions file, up to the first at fault, for which None."""
     ranked = benchmark.ranked_checkpoint
+    clean_test: dict[tuple[str, str], pa.Table] = {}
+    room = MB + _BYTES_A_ROW * benchmark.model.classes
     for condition in benchmark.conditions_of(trial):
         if condition.key in evaluation.failures:
             continue
@@ -96,17 +99,24 @@ def _scores(
                 fault = ("conditions", "has no predictions.")
             else:
                 try:
-                    table = files.table(name, PREDICTIONS, MB + _BYTES_A_ROW * condition.data.n)
+                    table = files.table(name, PREDICTIONS, room + _BYTES_A_ROW * condition.data.n)
                 except UserError as error:
                     fault = ("format", str(error))
                 else:
                     temperature = evaluation.temperatures.get(way[0])
                     fault = first_fault(table, condition, way, benchmark.model.classes, temperature)
+            if not fault:
+                if is_essential(condition) and condition.split == "test":
+                    clean_test[way] = table
+                try:
+                    scores = score_predictions(table, partial(clean_test.__getitem__, way))
+                except ValueError as error:
+                    fault = ("rows", str(error))
             if fault:
                 findings.fault(fault[0], f"{where}: {fault[1]}")
                 yield None
                 return
-            yield dict(zip(KEY, (condition.key, *way), strict=True)) | score_predictions(table)
+            yield dict(zip(KEY, (condition.key, *way), strict=True)) | scores
 
 
 def _check_claimed(

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from noisebench.hashing import digest
+from noisebench.results.kinds import kind_of
 from noisebench.results.scores import per_image
 from noisebench.submissions.findings import Cause
 from noisebench.suite.specs import Condition
@@ -36,6 +37,10 @@ def first_fault(
     for name, value in (constants | {"checkpoint": way[0], "batching": way[1]}).items():
         if predictions[name].unique().to_pylist() != [value]:
             return "rows", f"its column `{name}` does not hold {value} throughout."
+    is_older = predictions["origin"].null_count == len(predictions) and "log_odds" not in rows
+    origins = predictions["origin"].unique().to_pylist()
+    if origins != [condition.origin] and (not is_older or kind_of(condition).is_unknown):
+        return "rows", f"its column `origin` does not hold {condition.origin} throughout."
     if digest(rows["label"].tolist()) != condition.data.labels_fingerprint:
         return "labels", "its labels are not those of the data."
     if ("log_prob_scaled" in rows) != (temperature is not None):
@@ -44,7 +49,19 @@ def first_fault(
         for complaint, holds in _rules(rows, outputs, temperature):
             if len(broken := np.flatnonzero(~holds)):
                 return "rows", f"{complaint} in {len(broken):,} row(s), from sample_id {broken[0]}."
+    if "other_classes" in rows and not _adds_up(rows, outputs):
+        return "rows", "`other_classes` contradicts the probabilities."
     return None
+
+
+def _adds_up(rows: Columns, outputs: int) -> bool:
+    """The other classes have all the probability that the prediction and the label have not."""
+    others = rows["other_classes"].astype(np.float64)
+    of_label = np.exp(rows["log_prob"].astype(np.float64)) * ~rows["correct"]
+    gap = others.sum() - (1 - rows["confidence"].astype(np.float64) - of_label).sum()
+    return bool(
+        len(others) == outputs and others.min() >= -SLACK and abs(gap) <= SLACK * len(of_label)
+    )
 
 
 def _rules(rows: Columns, outputs: int, temperature: float | None) -> Rules:
@@ -60,6 +77,20 @@ def _rules(rows: Columns, outputs: int, temperature: float | None) -> Rules:
     least = confidence**2 + np.where(right, 0, np.exp(2 * log_prob))
     is_possible = (squares >= least - SLACK) & (squares <= confidence + SLACK)
     yield "`brier` contradicts the probabilities", is_possible
+
+    if "log_odds" in rows:
+        odds = rows["log_odds"].astype(np.float64)
+        log_top, log_rest = -np.logaddexp(0, -odds), -np.logaddexp(0, odds)
+        # Where `confidence` has saturated, `log_prob` has not.
+        fits = np.where(
+            right,
+            np.isclose(log_top, log_prob, 1e-3, 1e-12),
+            log_prob <= log_rest * (1 - 1e-4) + SLACK,
+        )
+        yield (
+            "`log_odds` contradicts the probabilities",
+            fits & np.isclose(np.exp(log_top), confidence, 0, SLACK),
+        )
 
     if temperature is not None:
         scaled = rows["confidence_scaled"].astype(np.float64)

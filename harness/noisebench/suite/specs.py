@@ -183,7 +183,7 @@ class Condition(Spec):
     split: str  # validation, test, or the name of a further test set
     corruption: str = "none"
     severity: int = 0
-    origin: Literal["clean", "generated", "released"] = "clean"
+    origin: Literal["clean", "generated", "released", "ood"] = "clean"
     data: Split
 
     @cached_property

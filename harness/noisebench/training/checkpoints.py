@@ -5,7 +5,7 @@ import os
 import signal
 import time
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +29,10 @@ class Checkpoint:
     best_weights: dict[str, torch.Tensor] | None = None
     best_losses: torch.Tensor | None = None  # the scaled NLL of each validation image
     setups: list[dict[str, Any]] = field(default_factory=list)  # of the jobs that got this far
+    seconds: float = 0.0  # that those jobs took, up to their last saves
+
+    def __post_init__(self) -> None:
+        self._loaded = time.monotonic()
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -51,7 +55,8 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         # Through memory, since torch.save reports a full disk as an ordinary RuntimeError.
         buffer = io.BytesIO()
-        torch.save(vars(self), buffer)
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
+        torch.save(content | {"seconds": self.seconds + time.monotonic() - self._loaded}, buffer)
         with atomic_write(path) as partial:
             partial.write_bytes(buffer.getbuffer())
 
