@@ -200,6 +200,33 @@ def test_a_benchmark_that_is_still_searching_says_so(tmp_path):
     assert "The search has not finished" in run(tmp_path, "--format", "markdown")
 
 
+def test_a_matrix_has_one_table_across_its_benchmarks(tmp_path):
+    for data, entries in {
+        "cats": [Entry(), Entry("gch", skill=4), Entry("dropout", skill=0.2)],
+        "dogs": [Entry(), Entry("gch", 2, skill=3.5)],
+    }.items():
+        cell = {"dataset": data, "model": "small"}
+        build_results(tmp_path / data, entries, name=f"m-{data}", matrix="m", matrix_cell=cell)
+    folders = tmp_path / "cats", tmp_path / "dogs"
+    text = " ".join(run(*folders).split())
+    assert text.startswith("m: Of 2 benchmarks, better than none are gch in 2.")
+    assert "m-cats" not in text
+    means = [
+        load_results(each)
+        .query("label == 'gch' and split == 'test' and checkpoint == 'best'")["nll_scaled"]
+        .mean()
+        for each in folders
+    ]
+    assert "gch {:.3f} better {:.3f} better".format(*means) in text
+    assert re.search(r"dropout [\d.]+ worse \(collapsed\) - -", text)
+    first = json.loads(run(*folders, "--format", "json"))["tables"][0]
+    assert (first["benchmark"], first["table"], len(first["rows"])) == ("m", "matrix", 5 + 3)
+    assert [row["times_better"] for row in first["rows"][-3:]] == [2, 0, 0]
+    narrowed = run(*folders, "--table", "matrix", "--method", "gch", "--paper", "--format", "latex")
+    assert "GCh &" in narrowed and "ropout" not in narrowed
+    assert run(*folders, "--benchmark", "m-dogs").startswith("m-dogs: gch (2, late) is better")
+
+
 def test_a_run_ends_with_its_own_benchmarks(demo_folder, capsys):
     print_leaderboard(demo_folder, ["adapt"])
     text = capsys.readouterr().out

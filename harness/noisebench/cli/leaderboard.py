@@ -76,11 +76,12 @@ def leaderboard(
     """Print the verdicts of finished runs, or all their tables, for a terminal or a paper."""
     from rich.console import Console
 
+    from noisebench.reporting.matrix import group_by_matrix, matrix_table
     from noisebench.reporting.paper import keep_methods
     from noisebench.reporting.rendering import FORMATS
     from noisebench.reporting.reported import load_reported
     from noisebench.reporting.reproduction import reported_table
-    from noisebench.reporting.summary import summarise
+    from noisebench.reporting.summary import summarise, summarise_matrix
     from noisebench.reporting.tables import benchmark_tables
     from noisebench.reporting.terminal import print_summaries, print_tables
     from noisebench.results.aggregate import read_benchmark
@@ -113,14 +114,20 @@ def leaderboard(
             known = {read_benchmark(path).name for path in paths}
             check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
         boards = leaderboards(load_benchmarks(folders, names), by, against, bootstrap)
+        groups = group_by_matrix(boards)
         is_shaped = table or column or method or paper or rename
         if output == Format.table and not (full or settings or is_shaped):
-            print_summaries(list(map(summarise, boards)), Console(), _where_to_see_more(folders))
+            summaries = [
+                summarise_matrix(each) if each[1:] else summarise(*each) for each in groups
+            ]
+            print_summaries(summaries, Console(), _where_to_see_more(folders))
             return
+        begun = ([each for each in group if each.benchmark.trials] for group in groups)
+        made = [(group[0], matrix_table(group)) for group in begun if group[1:]]
+        for board in boards:
+            made += [(board, each) for each in benchmark_tables(board, settings or bool(table))]
         tables = [
-            keep_methods(each, [board.against, *method]) if method else each
-            for board in boards
-            for each in benchmark_tables(board, settings or bool(table))
+            keep_methods(each, [board.against, *method]) if method else each for board, each in made
         ]
 
     labels = {label for board in boards for label in labels_of(board.results)}

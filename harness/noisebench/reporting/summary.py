@@ -1,11 +1,13 @@
 """A benchmark on one screen: the answer in a sentence, one table, and a line for the rest."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from noisebench.reporting import columns, notes
+from noisebench.reporting.matrix import cell_name, matrix_table
 from noisebench.reporting.rendering import Table
 from noisebench.reporting.tables import make_table, view_title
 from noisebench.results.leaderboard import Leaderboard
@@ -50,17 +52,46 @@ def summarise(board: Leaderboard) -> Summary:
         *_leak(board),
         *_costly(board, rows),
         *_edges(board, rows),
-        *notes.limits(board),
-        *notes.searching(board.benchmark),
-        *notes.label_noise(board.benchmark),
-        *notes.overlaps(board.benchmark),
-        *([] if board.selects else [notes.selection(board)]),
-        *_failures(board),
-        *notes.coverage(board, rows),
+        *_cautions(board),
     ]
     legend = [f"{mark}: {text}" for mark, text in table.marks.items() if mark not in _UNEXPLAINED]
     legend += notes.verdicts(board, rows, metric) + notes.adjusted(rows)
     return Summary(board.results.title, answer(board), table, lines, legend)
+
+
+def summarise_matrix(boards: Sequence[Leaderboard]) -> Summary:
+    name, count = str(boards[0].benchmark.matrix), len(boards)
+    lines = [f"{cell_name(each)}: {line}" for each in boards for line in _cautions(each)]
+    if not (boards := [each for each in boards if each.benchmark.trials]):
+        return Summary(name, "The search has not finished.", None, [], [])
+    table = matrix_table(boards, spread=False)
+    wins = Counter(
+        row
+        for each in boards
+        for row in dict.fromkeys(_names(each, each.rows().query("verdict == 'better'")))
+    )
+    tally = [f"{row} in {times}" for row, times in wins.most_common()]
+    claim = (
+        f"better than {boards[0].against} are {_listed(tally)}"
+        if wins
+        else f"no method is shown to be better than {boards[0].against} in any"
+    )
+    legend = [f"{mark}: {text}" for mark, text in table.marks.items() if mark not in _UNEXPLAINED]
+    for each in boards:
+        legend += notes.verdicts(each, each.rows(), each.metric_for(TEST))
+    return Summary(
+        name, f"Of {count} benchmarks, {claim}. The table has {table.title}.", table, lines, legend
+    )
+
+
+def _cautions(board: Leaderboard) -> Iterator[str]:
+    yield from notes.searching(board.benchmark)
+    if board.benchmark.trials:
+        yield from notes.limits(board) + notes.overlaps(board.benchmark)
+        yield from notes.label_noise(board.benchmark)
+        yield from [] if board.selects else [notes.selection(board)]
+        yield from _failures(board)
+        yield from notes.coverage(board, board.rows())
 
 
 def answer(board: Leaderboard) -> str:

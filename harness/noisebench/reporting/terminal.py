@@ -22,8 +22,7 @@ def print_tables(tables: Sequence[Table], console: Console) -> None:
     explained: set[str] = set()
     for table in tables:
         console.print(Text(printable(table.caption), "bold"))
-        layouts = (_layout(table.columns, console.width, text) for text in _TEXT_WIDTHS)
-        for part in min(layouts, key=len):
+        for part in _parts(table.columns, console.width):
             console.print(_grid(part), crop=False)
             console.print()
         if notes := [note for note in table.footnotes if note not in explained]:
@@ -41,8 +40,12 @@ def print_summaries(summaries: Sequence[Summary], console: Console, more: str) -
         )
         console.print(answer, width=width)
         if summary.table:
-            console.print()
-            console.print(_grid(_in_one_part(summary.table.columns, width)), crop=False)
+            # Only a matrix has more columns than a screen can hold.
+            columns = summary.table.columns
+            is_wide = summary.table.name == "matrix"
+            for part in _parts(columns, width) if is_wide else [_in_one_part(columns, width)]:
+                console.print()
+                console.print(_grid(part), crop=False)
         if summary.lines:
             console.print(Text("\n" + "\n".join(map(printable, summary.lines))), width=width)
         console.print()
@@ -50,6 +53,10 @@ def print_summaries(summaries: Sequence[Summary], console: Console, more: str) -
 
 
 Sized = list[tuple[Column, int]]
+
+
+def _parts(columns: Sequence[Column], room: int) -> list[Sized]:
+    return min((_layout(columns, room, text) for text in _TEXT_WIDTHS), key=len)
 
 
 def _layout(columns: Sequence[Column], room: int, text_width: int) -> list[Sized]:

@@ -106,7 +106,9 @@ def _inputs(
     with suppress(UserError):  # a path that does not exist here
         manifest = file.manifest()
     conditions = benchmark.tasks[0].conditions
-    extra_tests = {c.split: c.data for c in conditions if c.split not in ("validation", "test")}
+    further = [c for c in conditions if c.split not in ("validation", "test")]
+    extra_tests = {c.split: c.data for c in further if c.origin != "ood"}
+    ood_tests = {c.split: c.data for c in further if c.origin == "ood"}
     released = {(c.corruption, c.severity): c.data for c in conditions if c.origin == "released"}
     origin = suite.corruption_origin(manifest) if manifest else suite.corruptions.origin
     is_released = origin == "released" if origin else bool(released)
@@ -118,14 +120,17 @@ def _inputs(
             dataset = dataset.model_copy(
                 update={"splits": data.dataset.splits, "domains": data.dataset.domains}
             )
-        if (extra_tests and not data.extra_tests) or (released and not data.released):
+        if (further and not (data.extra_tests or data.ood_tests)) or (
+            released and not data.released
+        ):
             findings.unchecked.append(
                 "further test sets and released corruptions: not all are here."
             )
         extra_tests, released = data.extra_tests or extra_tests, data.released or released
+        ood_tests = data.ood_tests or ood_tests
     elif manifest:
         _check_against_manifest(benchmark.dataset, suite, manifest, findings)
-    return with_stand_ins(Inputs(dataset, extra_tests, released), suite, is_released)
+    return with_stand_ins(Inputs(dataset, extra_tests, released, ood_tests), suite, is_released)
 
 
 def _check_against_manifest(

@@ -3,6 +3,8 @@
 Two stand-ins have one fingerprint where the real splits would, so shared runs are counted once.
 """
 
+from collections.abc import Sequence
+
 from noisebench import versions
 from noisebench.hashing import digest
 from noisebench.suite.cards import Inputs
@@ -67,8 +69,15 @@ def stand_in_dataset(manifest: Manifest, suite: Suite) -> Dataset:
 
 def with_stand_ins(inputs: Inputs, suite: Suite, is_released: bool) -> Inputs:
     """Return exactly the suite's further test sets and released corruptions, known or not."""
-    extra_tests = dict(list(inputs.extra_tests.items())[: len(suite.extra_tests)])
-    extra_tests |= {name: stand_in(name) for name in suite.extra_tests[len(extra_tests) :]}
+
+    def exactly(known: dict[str, Split], listed: Sequence[str]) -> dict[str, Split]:
+        kept = dict(list(known.items())[: len(listed)])
+        return kept | {name: stand_in(name) for name in listed[len(kept) :]}
+
     wanted = suite.corruptions.conditions if is_released else []
-    released = {key: inputs.released.get(key) or stand_in(key) for key in wanted}
-    return Inputs(inputs.dataset, extra_tests, released)
+    return Inputs(
+        inputs.dataset,
+        exactly(inputs.extra_tests, suite.extra_tests),
+        {key: inputs.released.get(key) or stand_in(key) for key in wanted},
+        exactly(inputs.ood_tests, suite.ood_tests),
+    )

@@ -98,6 +98,7 @@ def _arrange_task(
     ]
     clean = {"validation": validation, "test": test, **inputs.extra_tests}
     conditions = [Condition(split=name, data=data) for name, data in clean.items() if data]
+    conditions += [Condition(split=n, origin="ood", data=d) for n, d in inputs.ood_tests.items()]
     conditions += [spec.condition for spec in generated]
     conditions += [
         Condition(split="test", corruption=name, severity=severity, origin="released", data=data)
