@@ -140,6 +140,7 @@ def test_folders_that_agree_are_merged_with_each_trial_once():
     [
         (PAIR, {"recipe": Recipe(epochs=3), "corruptions": [FOG]}),
         (PAIR, {"images": 100, "corruptions": [FOG]}),
+        (PAIR, {"label_noise": 0.2, "corruptions": [FOG]}),
         (PAIR, {"corruptions": [("fog", 1, "released")]}),
         ([Entry(), Entry("gch", source="edited")], {"corruptions": [FOG]}),
     ],

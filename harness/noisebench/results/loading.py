@@ -244,6 +244,7 @@ def _terms(benchmark: Benchmark) -> tuple[object, ...]:
         benchmark.model,
         benchmark.recipe,
         benchmark.ranked_checkpoint,
+        benchmark.label_noise,
         benchmark.margin,
         benchmark.looks,
         benchmark.seeds[: min(benchmark.looks, default=0)],
