@@ -14,6 +14,7 @@ from noisebench.cli.submissions import verify
 from noisebench.errors import UserError
 from noisebench.results import summaries
 from noisebench.results.aggregate import STORES, describe_trial, trials_by_id
+from noisebench.results.kinds import CLEAN
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.stores import read_table, write_table
@@ -165,7 +166,7 @@ def noisy_stores(benchmark, images):
             rows += [described | where | {"checkpoint": each} for each in checkpoints]
 
     count = len(rows)
-    drawn = {name: generator.random(count) for name in STORED_METRICS}
+    drawn = {name: generator.random(count) for name in STORED_METRICS if name in CLEAN.metrics}
     drawn |= {name: generator.integers(images, size=count) / images for name in ("top1", "top5")}
     for suffix in ("", "_scaled"):
         sizes = generator.multinomial(images, generator.dirichlet([0.01] + [3] * 14, count))
@@ -191,5 +192,8 @@ def test_a_study_of_200_runs_and_45_corrupted_conditions_fits(own_copy):
     assert sum(file.stat().st_size for file in ENTRY.rglob("*") if file.is_file()) <= 1_000_000
     (results,) = load_benchmarks([ENTRY])
     assert len(results.metrics) == 201 * 49
+    assert list(results.metrics["aurc"]) == pytest.approx(
+        stores["metrics"]["aurc"].to_pylist(), rel=2e-4
+    )
     bins = summaries.reliability(results, summaries.View(origin="generated", corruptions=("fog",)))
     assert list(bins.groupby("setting")["images"].sum()) == [3 * 3 * 2000] * 67

@@ -17,6 +17,8 @@ from noisebench.submissions.records import Detail
 _DROPPED_BITS = 11
 BIN_PRECISION = 2.0**-12
 _ROUNDED = set(STORED_METRICS) - {"top1", "top5"}  # these two are counts, and may tie exactly
+# A large entry keeps 13 bits of these too, under corruption. The ECEs must agree with the bins.
+_COARSE = _ROUNDED - {"ece", "ece_scaled"}
 _IS_SERIES = pc.field("origin").isin(SERIES)
 
 
@@ -39,6 +41,7 @@ def compact(stores: Stores, detail: Detail, ranked: str) -> Stores:
         classes = classes.filter(is_shown)
         shifted = _pooled(metrics, reliability) if detail == "pooled" else reliability.slice(0, 0)
         reliability = pa.concat_tables([reliability.filter(~_IS_SERIES), shifted])
+        metrics = _coarsened(metrics)
     tables = dict(zip(STORES, (metrics, reliability, classes), strict=True))
     schemas = {store: COMPACT.get(store, COMPACT["metrics"]) for store in stores}
     return {
@@ -70,6 +73,17 @@ def _pooled(metrics: pa.Table, reliability: pa.Table) -> pa.Table:
         }
         rows.append(bins[key] | totals)
     return pa.Table.from_pylist(rows, STORES["reliability"])
+
+
+def _coarsened(metrics: pa.Table) -> pa.Table:
+    is_series = pc.is_in(metrics["origin"], pa.array(SERIES))
+    for name in _COARSE:
+        bits = metrics[name].to_numpy().astype(np.float32).view(np.uint32)
+        rounded = (bits + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS << _DROPPED_BITS
+        coarse = pa.array(rounded.view(np.float32), from_pandas=True)
+        column = pc.if_else(is_series, coarse, metrics[name])
+        metrics = metrics.set_column(metrics.column_names.index(name), name, column)
+    return metrics
 
 
 def _column(table: pa.Table, field: pa.Field) -> pa.Array:
