@@ -55,8 +55,8 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
     for generation in need.data.generated:
         generate(generation, device)
     jobs.train(_job(need), setting.RESULTS, devices)
-    build = partial(Network, need.run, Path(), device=device)
-    evaluator = Evaluator(folder, folder.record(), need.evaluation, build, devices)
+    build = partial(Network, snapshots=Path(), device=device)
+    evaluator = Evaluator(folder, [folder.record()], need.evaluation, build, devices)
     evaluator.temperatures["last"] = 1.5
     conditions = [generation.condition for generation in need.data.generated]
 

@@ -49,6 +49,8 @@ def _references(file: Path) -> list[str]:
         if file.stat().st_size < 1 << 20:
             document = yaml.load(file.read_bytes(), yaml.BaseLoader)
             values = [document.get(key) for key in PATH_KEYS]
+            entries = document.get("methods") or ()
+            values += [each.get("checkpoints") for each in entries if isinstance(each, dict)]
             lists = (value if isinstance(value, list) else [value] for value in values)
             return [item for items in lists for item in items if isinstance(item, str)]
     return []

@@ -29,7 +29,7 @@ def depends_on_other_images(predictor: Predictor, pool: torch.Tensor, alone: boo
 
     def score(sequence: np.ndarray) -> torch.Tensor:
         logits = []
-        with predictor.network.restoring_state():
+        with predictor.restoring_state():
             for index, rows in enumerate(sequence):
                 places = list(range(index * size, (index + 1) * size))
                 logits.append(predictor.logits(pool[rows], places, alone))

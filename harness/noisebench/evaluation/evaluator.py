@@ -21,7 +21,7 @@ from noisebench.hashing import file_sha256
 from noisebench.results.kinds import is_essential, kind_of
 from noisebench.results.runs import Failure, RunFolder, RunRecord
 from noisebench.results.stores import write_table
-from noisebench.suite.specs import Batching, Checkpoint, Condition, EvalSpec
+from noisebench.suite.specs import Batching, Checkpoint, Condition, EvalSpec, RunSpec
 from noisebench.training.devices import Devices
 from noisebench.training.failures import attempt
 from noisebench.training.network import Network, users_sources
@@ -53,19 +53,22 @@ class Evaluator:
     def __init__(
         self,
         folder: RunFolder,
-        record: RunRecord,
+        records: Sequence[RunRecord],
         spec: EvalSpec,
-        build_network: Callable[[], Network],
+        build_network: Callable[[RunSpec], Network],
         devices: Devices,
     ) -> None:
+        """`records` are those of the run in `folder`, and of an ensemble's other members."""
+        record, self.records = records[0], records
         self.folder, self.record, self.spec = folder, record, spec
+        self.has_earlier_best = any(each.best_step is not None for each in records)
         self.build_network, self.devices = build_network, devices
         self.ranked: Checkpoint = "best" if record.spec.validation else "last"
         self.runs_users_code = bool(users_sources(record.spec, spec.noises))
         self.per_sample_forward = False
         self.temperatures: dict[Checkpoint, float] = {}
         self.failures: dict[str, Failure] = {}  # by condition key
-        self._weights: dict[Checkpoint, dict[str, torch.Tensor]] = {}
+        self._weights: dict[Checkpoint, list[dict[str, torch.Tensor]]] = {}
         self._predictor: Predictor | None = None
         self._loaded: Checkpoint | None = None
         self._state_checks: dict[Checkpoint, StateCheck] = {}
@@ -100,13 +103,13 @@ class Evaluator:
     def _checkpoints_by_weights(self) -> list[list[Checkpoint]]:
         if not self.spec.test:  # tuning compares only the ranked one
             return [[self.ranked]]
-        if self.record.best_step is not None:
+        if self.has_earlier_best:
             return [["last"], ["best"]]
         return [["last", "best"]] if self.ranked == "best" else [["last"]]
 
     def _source(self, checkpoints: Sequence[Checkpoint]) -> Checkpoint:
         """Return the checkpoint whose file holds the weights of these."""
-        return checkpoints[0] if self.record.best_step is not None else "last"
+        return checkpoints[0] if self.has_earlier_best else "last"
 
     def _audit(self, condition: Condition, checkpoints: Sequence[Checkpoint]) -> dict[str, Any]:
         """Find out how images must be scored. Outside tuning, also measure rules 3 and 4."""
@@ -128,7 +131,7 @@ class Evaluator:
 
     def _train_top1(self) -> float | None:
         run = self.record.spec
-        if not run.train:
+        if not run.train or self.spec.members:
             return None
         images = Images(run.train, run.model.preprocessing, self.devices.device)
         rows = np.arange(min(TRAIN_IMAGES, len(images)))  # a pack's own order is a fixed shuffle
@@ -142,16 +145,21 @@ class Evaluator:
         """Users' code is built anew each time, so that no set meets what another left in it."""
         if self.runs_users_code or not self._predictor:
             self._predictor, self._loaded = None, None  # frees its memory first
-            self._predictor = Predictor(self.build_network(), self.spec, self.devices)
+            networks = [self.build_network(each.spec) for each in self.records]
+            self._predictor = Predictor(networks, self.spec, self.devices)
         if self.record.spec.recipe.trains and self._loaded != checkpoint:
-            network = self._predictor.network
-            # A method that is only active at test has no trained parameters in the file.
-            untrained = {
-                k: v for k, v in network.state_dict().items() if not k.startswith("algorithm.")
-            }
             if checkpoint not in self._weights:
-                self._weights[checkpoint] = read_trained(self.folder, self.record, checkpoint)
-            network.load_state_dict(untrained | self._weights[checkpoint])
+                self._weights[checkpoint] = [
+                    read_trained(RunFolder(self.folder.results, each.spec.run_id), each, checkpoint)
+                    for each in self.records
+                ]
+            for network, weights in zip(
+                self._predictor.networks, self._weights[checkpoint], strict=True
+            ):
+                # A method that is only active at test has no trained parameters in the file.
+                own = network.state_dict()
+                untrained = {k: v for k, v in own.items() if not k.startswith("algorithm.")}
+                network.load_state_dict(untrained | weights)
             self._loaded = checkpoint
         self._predictor.per_sample_forward = self.per_sample_forward
         return self._predictor

@@ -1,8 +1,10 @@
 """Scoring rule 3: from images to logits that depend on their own image only."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import torch
@@ -21,14 +23,23 @@ Stream = Iterator[tuple[np.ndarray, torch.Tensor]]
 
 @dataclass
 class Predictor:
-    network: Network
+    networks: Sequence[Network]  # several for an ensemble
     spec: EvalSpec
     devices: Devices
     # For a backbone that mixes its batch, or a method that remembers earlier images.
     per_sample_forward: bool = False
 
     def __post_init__(self) -> None:
-        self.network.eval()
+        self.network = self.networks[0]
+        for network in self.networks:
+            network.eval()
+
+    @contextmanager
+    def restoring_state(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for network in self.networks:
+                stack.enter_context(network.restoring_state())
+            yield
 
     def stream(self, images: Images, batching: Batching) -> Stream:
         """Yield rows and their logits, for this process's share of the batches."""
@@ -36,7 +47,7 @@ class Predictor:
         if batching == "class_sorted":
             rows = np.argsort(images.pack.labels, kind="stable")
         batches = in_batches(rows, self.spec.batch_size)[self.devices.rank :: self.devices.count]
-        with self.network.restoring_state():
+        with self.restoring_state():
             for batch, inputs in zip(batches, images.inputs(batches), strict=True):
                 with self.devices.autocast(self.network.run.recipe.precision):
                     logits = self.logits(inputs, batch.tolist(), alone=batching == "alone")
@@ -47,14 +58,14 @@ class Predictor:
             return self._averaged(inputs, sample_ids, alone)
         parts = []
         for image, sample_id in zip(inputs.split(1), sample_ids, strict=True):
-            with self.network.restoring_state():
+            with self.restoring_state():
                 parts.append(self._averaged(image, [sample_id], alone))
         return torch.cat(parts)
 
     def _averaged(self, inputs: torch.Tensor, sample_ids: list[int], alone: bool) -> torch.Tensor:
         draws = []
-        for draw in range(self.spec.test_samples):
-            seed = (self.network.run.seed, "test", draw)
+        for network, draw in product(self.networks, range(self.spec.test_samples)):
+            seed = (network.run.seed, "test", draw)
             # For a model that draws random numbers at test.
             seed_everything(derive_seed(*seed, sample_ids[0]), inputs.device)
             applier = (
@@ -62,8 +73,8 @@ class Predictor:
                 if alone
                 else per_batch(*seed, sample_ids[0])
             )
-            with self.network.testing(applier if self.spec.noise else None):
-                draws.append(self.network.algorithm(inputs).float())
+            with network.testing(applier if self.spec.noise else None):
+                draws.append(network.algorithm(inputs).float())
         if len(draws) == 1:
             return draws[0]
         return torch.stack(draws).log_softmax(2).logsumexp(0) - math.log(len(draws))

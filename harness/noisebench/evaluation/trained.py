@@ -88,6 +88,8 @@ def _one(name: str, given: Value | None, values: list[Value]) -> Value:
 
 
 def _build(results: Path, trial: Trial, checkpoint: Checkpoint) -> tuple[nn.Module, Preprocessing]:
+    if trial.ensemble > 1:
+        raise UserError(f"'{trial.label}' is an ensemble. Load its members by their row and seeds.")
     folder = RunFolder(results, trial.run_id)
     record = folder.record()
     if not record or record.status != "ok":

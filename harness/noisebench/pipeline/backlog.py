@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import compress
 from pathlib import Path
 
 from noisebench.locations import cache_folder
@@ -27,25 +29,34 @@ def find_unfinished(
     resolved: Sequence[Resolved], results: Path, forced: Collection[str] = ()
 ) -> dict[str, Unfinished]:
     """`forced` holds the ids of runs and evaluations to repeat, though they are finished."""
+
+    @cache
+    def trains(run_id: str) -> bool:
+        return run_id in forced or not RunFolder(results, run_id).is_trained()
+
+    def is_due(each: PlannedTrial) -> bool:
+        is_forced = each.trial.run_id in forced or each.trial.eval_id in forced
+        return is_forced or not is_finished(RunFolder(results, each.trial.run_id), each)
+
+    planned = [
+        (each, benchmark.weights_files) for benchmark in resolved for each in benchmark.planned
+    ]
+    due = [is_due(each) for each, _ in planned]
+    # Training a run again may give other weights, which discards its evaluations and those of its
+    # ensembles. Those then need the weights of their other members.
+    while True:
+        needed = {run for each, _ in compress(planned, due) for run in each.run_ids}
+        again = set(filter(trains, needed))
+        before = due
+        due = [
+            was or not again.isdisjoint(p.run_ids) for was, (p, _) in zip(due, planned, strict=True)
+        ]
+        if due == before:
+            break
     unfinished: dict[str, Unfinished] = {}
-    finished = []
-    for benchmark in resolved:
-        for each in benchmark.planned:
-            run_id, folder = each.trial.run_id, RunFolder(results, each.trial.run_id)
-            if (
-                is_finished(folder, each)
-                and run_id not in forced
-                and each.trial.eval_id not in forced
-            ):
-                finished.append(each)
-                continue
-            trains = run_id in forced or not folder.is_trained()
-            work = Unfinished(trains, benchmark.starting_weights)
-            unfinished.setdefault(run_id, work).planned.append(each)
-    # Training a run again may give other weights, which discards all of its evaluations.
-    for each in finished:
-        if (again := unfinished.get(each.trial.run_id)) and again.trains:
-            again.planned.append(each)
+    for each, files in compress(planned, due):
+        work = Unfinished(trains(each.trial.run_id), files.get(each.run.model.weights))
+        unfinished.setdefault(each.trial.run_id, work).planned.append(each)
     return unfinished
 
 

@@ -72,6 +72,9 @@ class ModelChecks:
         self._once(lambda: self._probe, "model")
         if self.spec.pretrained:
             self._once(self._check_published_weights, "weights")
+        for spec in (spec for row in model.checkpoints.values() for spec in row):
+            build = partial(build_backbone, spec, snapshots, model.files[spec.weights])
+            self._once(build, spec.model_dump())
 
     def check_expansion(self, expansion: Expansion) -> None:
         for each in expansion.planned:

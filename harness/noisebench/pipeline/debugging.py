@@ -35,7 +35,8 @@ def debug(request: Request, label: str, threads: int | None) -> None:
         conditions = [each for each in planned.data.task.conditions if each.origin == "clean"]
         print(f"{name_trial(planned.trial)}, of {resolved.benchmark.name}. Nothing is stored.")
         torch.set_num_threads(threads or threads_for(planned.run, request.device))
-        job = RunJob(run=planned.run, starting_weights=resolved.starting_weights)
+        weights = resolved.weights_files.get(planned.run.model.weights)
+        job = RunJob(run=planned.run, starting_weights=weights)
         with open_devices(request.device) as devices:
             jobs.train(job, results, devices)
             jobs.evaluate(job, planned.evaluation, conditions, results, devices)

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from safetensors.torch import save
 
 from noisebench.errors import UserError
 from noisebench.evaluation.evaluator import Evaluator
-from noisebench.files import atomic_write, lock, remove_partials
+from noisebench.files import atomic_write, lock, remove_partials, write_text
 from noisebench.locations import snapshots_folder
+from noisebench.models.method_calls import MethodFailed
 from noisebench.pipeline import provenance
 from noisebench.pipeline.work import RunJob
 from noisebench.results.aggregate import BENCHMARK_FILE, aggregate, benchmark_folder
@@ -26,7 +27,7 @@ from noisebench.results.stores import CURVES, read_table, write_record, write_ta
 from noisebench.suite.specs import Checkpoint, Condition, EvalSpec
 from noisebench.training import checkpoints
 from noisebench.training.devices import Devices
-from noisebench.training.failures import attempt
+from noisebench.training.failures import Diverged, attempt
 from noisebench.training.loop import Trainer
 from noisebench.training.network import Network
 
@@ -126,24 +127,31 @@ def _has_same_weights(
 
 
 def _discard_evaluations(folder: RunFolder) -> None:
-    """Remove all that other weights gave. The predictions go last, so a kill leaves a trace."""
+    """Remove all that other weights gave. The folders go last, so that a kill leaves a trace."""
     folder.record_file.unlink(missing_ok=True)
-    for predictions in folder.path.glob("predictions/*/"):
-        with lock(folder.path / predictions.name):  # another workflow may still be scoring
-            pass
-    for file in [*folder.path.glob("*.safetensors"), *folder.path.glob("evaluations/*")]:
+    for file in folder.path.glob("*.safetensors"):
         file.unlink()
-    if not (folder.path / "predictions").exists() and not (folder.path / "evaluations").exists():
+    traces = [folder.path / name for name in ("evaluations", "predictions", "ensembles")]
+    if not any(each.exists() for each in traces):
         return
+    own = [*folder.path.glob("evaluations/*.json"), *folder.path.glob("predictions/*/")]
+    stale = {(folder.run_id, path.stem) for path in own}
+    stale |= {note.name.partition("-")[::2] for note in folder.path.glob("ensembles/[!.]*")}
+    for run_id, eval_id in stale:
+        host = RunFolder(folder.results, run_id)
+        with lock(host.path / eval_id):  # another workflow may still be scoring
+            host.evaluation_file(eval_id).unlink(missing_ok=True)
+            host.scores_file(eval_id).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(host.path / "predictions" / eval_id)
     print("the weights are not the earlier ones, whose evaluations are discarded", flush=True)
     benchmarks = benchmark_folder(folder.results, "")
     with lock(benchmarks):
         for file in benchmarks.glob(f"*/{BENCHMARK_FILE}"):
             if folder.run_id.encode() in file.read_bytes():
                 aggregate(folder.results, file.parent.name)
-    for name in ("evaluations", "predictions"):
-        if (folder.path / name).exists():
-            shutil.rmtree(folder.path / name)
+    for trace in filter(Path.exists, traces):
+        shutil.rmtree(trace)
 
 
 def evaluate(
@@ -157,15 +165,24 @@ def evaluate(
         if trained.status != "ok" or (earlier and earlier.status != "ok"):
             return
         folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
-        weights = None if run.recipe.trains else job.starting_weights
-        parts = run, snapshots_folder(results), weights, devices.device, spec.noises
-        build = partial(Network, *parts, for_scoring=True)
-        evaluator = Evaluator(folder, trained, spec, build, devices)
+        build = partial(
+            Network,
+            snapshots=snapshots_folder(results),
+            starting_weights=None if run.recipe.trains else job.starting_weights,
+            device=devices.device,
+            test_noises=spec.noises,
+            for_scoring=True,
+        )
+        members = [_join(RunFolder(results, each), spec) for each in spec.members]
+        evaluator = Evaluator(folder, [trained, *members], spec, build, devices)
         if earlier:
             evaluator.failures |= earlier.failures
             evaluator.temperatures |= earlier.temperatures
         measured = {}
         with attempt() as scoring:
+            for member in (each for each in members if each.status != "ok"):
+                error = Diverged if member.status == "diverged" else MethodFailed
+                raise error(f"its member of seed {member.spec.seed}: {member.cause}")
             measured = evaluator.evaluate(conditions)
         if scoring.failure:
             evaluator.fail(conditions, scoring.failure)
@@ -176,6 +193,14 @@ def evaluate(
             record = record.model_copy(update={"provenance": made})
             _store_evaluation(folder, record, conditions, evaluator.failures)
         _stop_the_others(scoring.failure, devices)
+
+
+def _join(member: RunFolder, ensemble: EvalSpec) -> RunRecord:
+    """Note in a run's folder that an ensemble uses its weights, and return its record."""
+    write_text(member.path / "ensembles" / f"{ensemble.run_id}-{ensemble.eval_id}", "")
+    if not (record := member.record()):
+        raise UserError(f"{member.path}: this member of an ensemble has not finished training.")
+    return record
 
 
 def _store_evaluation(

@@ -1,5 +1,6 @@
 """A suite's model, with the defaults that suit its data filled in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from noisebench.sources.source import Source
 from noisebench.suite.classes import check_one_class_order, outputs_of
 from noisebench.suite.defaults import preprocessing_for
 from noisebench.suite.loading import SuiteFile
-from noisebench.suite.schema import Suite
+from noisebench.suite.schema import MethodEntry, Suite
 from noisebench.suite.specs import Dataset, ModelSpec
 
 
@@ -23,6 +24,8 @@ class ModelChoice:
     code: Source | None
     weights_file: Path | None
     has_seen_training_data: bool
+    checkpoints: dict[str, list[ModelSpec]]  # by the label of their row
+    files: dict[str | None, Path]  # of the starting weights and the checkpoints, by SHA-256
 
 
 def check_model(file: SuiteFile) -> None:
@@ -32,11 +35,13 @@ def check_model(file: SuiteFile) -> None:
         raise UserError(f"name the function that builds the model, as in `{suite.model}:build`.")
     if suite.pretrained and not suite.uses_timm:
         raise UserError(f"{suite.model} has no published weights. Name a timm model, or `weights`.")
-    if suite.classes and not suite.weights:
+    checkpoints = [name for entry in suite.derived for name in entry.checkpoints or ()]
+    if suite.classes and not (suite.weights or checkpoints):
         raise UserError("`classes` gives the order of the outputs of `weights`. Add `weights`.")
     if suite.uses_timm:
         published.published_config(suite.model)
-    for path in (code, suite.weights and file.locate("weights", suite.weights)):
+    weights = suite.weights and file.locate("weights", suite.weights)
+    for path in (code, weights, *(file.locate("methods", name) for name in checkpoints)):
         if path and not path.is_file():
             raise UserError(f"{path} does not exist. Paths start at the suite file.")
 
@@ -46,18 +51,28 @@ def refuse_guesses(suite: Suite, dataset: Dataset | None = None) -> None:
 
     This is no part of the schema, since suites that were run without it must still verify.
     """
-    if suite.weights and not suite.recipe.normalize:
-        raise UserError(
-            f"{suite.weights} does not say how its training images were normalised. Add "
-            "`normalize: imagenet` (the default of noisebench, except for timm's models) or "
-            "`normalize: {mean: [r, g, b], std: [r, g, b]}` to the recipe."
-        )
-    if suite.weights and dataset and not suite.classes:
-        check_one_class_order(dataset)
+    given = [(suite.weights, None, None)] if suite.weights else []
+    given += [(e.checkpoints[0], e.normalize, e.classes) for e in suite.derived if e.checkpoints]
+    for name, normalize, classes in given:
+        if not (normalize or suite.recipe.normalize):
+            raise UserError(
+                f"{name} does not say how its training images were normalised. Add "
+                "`normalize: imagenet` (the default of noisebench, except for timm's models) or "
+                "`normalize: {mean: [r, g, b], std: [r, g, b]}` "
+                + ("to the recipe." if name == suite.weights else "beside `checkpoints`.")
+            )
+        if dataset and not (classes or suite.classes):
+            check_one_class_order(dataset)
 
 
-def choose_model(file: SuiteFile, dataset: Dataset, weights_id: str | None = None) -> ModelChoice:
-    """With `weights_id`, the starting weights need not be on this machine."""
+def choose_model(
+    file: SuiteFile,
+    dataset: Dataset,
+    weights_id: str | None = None,
+    checkpoint_ids: Mapping[tuple[str, int], str | None] = {},
+) -> ModelChoice:
+    """With `weights_id`, the starting weights need not be on this machine. `checkpoint_ids`, by
+    label and seed, stand for the checkpoints that are not."""
     suite = file.suite
     code = read_source(file.model_file) if file.model_file else None
     weights = file.locate("weights", suite.weights) if suite.weights else None
@@ -76,8 +91,8 @@ def choose_model(file: SuiteFile, dataset: Dataset, weights_id: str | None = Non
                 "folders by WordNet id (such as n01440764), or train it with `epochs` above 0."
             )
         classes, class_logits = published.published_config(suite.model).num_classes, outputs
-    elif suite.classes and tuple(suite.classes) != dataset.classes:
-        classes, class_logits = len(suite.classes), outputs_of(dataset.classes, suite.classes)
+    elif suite.weights:
+        classes, class_logits = _outputs(dataset, suite.classes)
     spec = ModelSpec(
         name=file.model_name,
         source=code.id if code else None,
@@ -90,8 +105,41 @@ def choose_model(file: SuiteFile, dataset: Dataset, weights_id: str | None = Non
         mask_logits=as_published and dataset.mask_logits,
         preprocessing=preprocessing_for(suite, dataset, config),
     )
-    return ModelChoice(
-        spec, code, weights, has_seen_training_data=bool(outputs) or not suite.recipe.trains
+    files = {spec.weights: weights} if weights else {}
+    checkpoints: dict[str, list[ModelSpec]] = {}
+    for entry in suite.derived:
+        for seed, name in zip(suite.seed_list, entry.checkpoints or (), strict=False):
+            path, row = file.locate("methods", name), checkpoints.setdefault(entry.row, [])
+            known = checkpoint_ids.get((entry.row, seed)) or name
+            sha256 = _remembered_sha256(path) if path.is_file() else known
+            if sha256 in (each.weights for each in row):
+                raise UserError(f"'{entry.row}' lists {name} twice, which would pass for evidence.")
+            row.append(_with_checkpoint(spec, sha256, entry, suite, dataset))
+            files[sha256] = path
+    has_seen = bool(outputs or checkpoints) or not suite.recipe.trains
+    return ModelChoice(spec, code, weights, has_seen, checkpoints, files)
+
+
+def _outputs(dataset: Dataset, listed: list[str] | None) -> tuple[int, tuple[int, ...] | None]:
+    """Return how many outputs a user's weights have, and which one stands for each class."""
+    if listed and tuple(listed) != dataset.classes:
+        return len(listed), outputs_of(dataset.classes, listed)
+    return len(dataset.classes), None
+
+
+def _with_checkpoint(
+    model: ModelSpec, sha256: str, entry: MethodEntry, suite: Suite, dataset: Dataset
+) -> ModelSpec:
+    classes, class_logits = _outputs(dataset, entry.classes or suite.classes)
+    normalize = entry.normalize.model_dump() if entry.normalize else {}
+    return ModelSpec(
+        name=model.name,
+        source=model.source,
+        weights=sha256,
+        weights_key=entry.weights_key,
+        classes=classes,
+        class_logits=class_logits,
+        preprocessing=model.preprocessing.model_copy(update=normalize),
     )
 
 

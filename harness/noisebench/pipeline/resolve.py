@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from noisebench.training.devices import choose_precision
 class Resolved:
     benchmark: Benchmark
     planned: list[PlannedTrial]
-    starting_weights: Path | None
+    weights_files: dict[str | None, Path]  # by `ModelSpec.weights`
     cards: Cards
     most_trials: int  # of all rounds
     settings: Sequence[Setting]
@@ -49,7 +49,7 @@ def resolve(
     """Plugins and model files are copied to `snapshots`, by default the results folder's. A later
     round keeps the data, the model and the plugins of the `earlier` one."""
     if earlier:
-        cards, weights = earlier.cards, earlier.starting_weights
+        cards, weights = earlier.cards, earlier.weights_files
     else:
         cards, weights = read_cards(file, request, snapshots)
     with file.blamed():
@@ -66,8 +66,8 @@ def resolve(
 
 def read_cards(
     file: SuiteFile, request: Request, snapshots: Path | None = None
-) -> tuple[Cards, Path | None]:
-    """Prepare and check all that the suite names. Return its cards and its starting weights."""
+) -> tuple[Cards, dict[str | None, Path]]:
+    """Prepare and check all that the suite names. Return its cards and its weights files."""
     suite, store = file.suite, snapshots or snapshots_folder(request.results)
     with file.blamed():
         _claim_name(file, request.results, writes=snapshots is None)
@@ -83,7 +83,7 @@ def read_cards(
         ranges = checks.search_ranges(suite) if suite.tune else {}
         cards = _cards(request, inputs, model, plugins, ranges)
         checks.check_expansion(expand(file.name, suite, cards))
-    return cards, model.weights_file
+    return cards, model.files
 
 
 def outline(file: SuiteFile, request: Request, prepares: bool = True) -> Expansion | None:
@@ -113,7 +113,8 @@ def _cards(
 ) -> Cards:
     precision = partial(choose_precision, kind=request.device)
     seen = model.has_seen_training_data
-    return Cards(inputs, model.spec, seen, *plugins, precision, request.devices, ranges)
+    cards = Cards(inputs, model.spec, seen, *plugins, precision, request.devices, ranges)
+    return replace(cards, checkpoints=model.checkpoints)
 
 
 def _claim_name(file: SuiteFile, results: Path, writes: bool) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from noisebench.data.corrupted import CorruptionSpecs
@@ -56,10 +56,14 @@ class Rounds:
         forced = self._forced(planned)
         unfinished = find_unfinished(resolved, self.results, forced)
         corruptions = self._corruptions(missing_corruptions(unfinished))
+        by_run = _by("run_id", planned)
+        trainings = {
+            run: self._training(by_run[run], unfinished.get(run), forced) for run in by_run
+        }
         jobs = [
             job
-            for run_id, sharing in _by("run_id", planned).items()
-            for job in self._jobs_of(sharing, unfinished.get(run_id), forced)
+            for run_id, sharing in by_run.items()
+            for job in self._jobs_of(sharing, unfinished.get(run_id), trainings, forced)
         ]
         needed = {output for job in jobs if job.round == self.number for output in job.after}
         jobs += [job for job in corruptions if job.output in needed]
@@ -94,13 +98,11 @@ class Rounds:
                 forced.add(trial.eval_id)
         return forced - self.known.keys()
 
-    def _jobs_of(
+    def _training(
         self, planned: Sequence[PlannedTrial], work: Unfinished | None, forced: Collection[str]
-    ) -> list[Job]:
-        """Returns a run's training and each of its evaluations."""
+    ) -> Job | None:
         run, run_id = planned[0].run, planned[0].trial.run_id
         folder, pixels = RunFolder(self.results, run_id), run.model.preprocessing.size**2
-        training = RunJob(run=run, starting_weights=work and work.starting_weights)
         own = next((each for each in planned if not each.evaluation.noise), planned[0])
         described = Job(
             rule="train",
@@ -116,28 +118,45 @@ class Rounds:
             kind=f"{run.model.name} {run.algorithm}",
             cost=max(1, TRAINING_COST * _images_trained_on(run) * pixels),
         )
-        trains = bool(work and work.trains)
-        if not (train := self._add(JobFile(job=described, training=training), trains)):
+        training = RunJob(run=run, starting_weights=work and work.starting_weights)
+        return self._add(JobFile(job=described, training=training), bool(work and work.trains))
+
+    def _jobs_of(
+        self,
+        planned: Sequence[PlannedTrial],
+        work: Unfinished | None,
+        trainings: Mapping[str, Job | None],
+        forced: Collection[str],
+    ) -> list[Job]:
+        """Returns a run's training and each of its evaluations."""
+        run, run_id = planned[0].run, planned[0].trial.run_id
+        folder, pixels = RunFolder(self.results, run_id), run.model.preprocessing.size**2
+        training = RunJob(run=run, starting_weights=work and work.starting_weights)
+        if not (train := trainings[run_id]):
             return []
-        if not trains and (record := folder.record()) and record.status != "ok":
+        if not (work and work.trains) and (record := folder.record()) and record.status != "ok":
             return [train]
         jobs, due = [train], _by("eval_id", work.planned if work else [])
         for eval_id, sharing in _by("eval_id", planned).items():
             trial, spec, left = sharing[0].trial, sharing[0].evaluation, due.get(eval_id, [])
+            members = [job.output for each in sharing[0].run_ids if (job := trainings[each])]
+            if len(members) < trial.ensemble:
+                continue
             sets = {c.data.pack: c.data.n for each in left for c in each.data.task.conditions}
             corrupting = {self.corrupted_by[pack] for pack in sets if pack in self.corrupted_by}
             changes = {
                 "rule": "evaluate",
                 "name": eval_id,
                 "output": self._relative(folder.evaluation_file(eval_id)),
-                "after": [train.output, *sorted(corrupting)],
+                "after": [*members, *sorted(corrupting)],
+                "round": None,
                 "is_forced": eval_id in forced,
                 "title": name_trial(trial),
                 "method": trial.method if spec.noise else train.method,
-                "cost": sum(sets.values()) * spec.test_samples * pixels,
+                "cost": sum(sets.values()) * spec.test_samples * trial.ensemble * pixels,
             }
             lists = sorted({self._list_of(each.data.task.conditions) for each in left})
-            job = described.model_copy(update=changes)
+            job = train.model_copy(update=changes)
             file = JobFile(job=job, training=training, evaluation=spec, lists=lists)
             jobs += filter(None, [self._add(file, is_due=bool(left))])
         return jobs

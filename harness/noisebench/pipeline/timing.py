@@ -41,7 +41,7 @@ def measure_pace(planned: PlannedTrial, snapshots: Path, devices: Devices) -> Pa
     """Time a few batches of scoring and of each training phase. Nothing is stored."""
     run = planned.run
     network = Network(run, snapshots, None, devices.device, planned.evaluation.noises)
-    predictor = Predictor(network, planned.evaluation, devices)
+    predictor = Predictor([network], planned.evaluation, devices)
     test = Images(planned.data.test, run.model.preprocessing, devices.device)
 
     def scoring() -> Iterator[int]:

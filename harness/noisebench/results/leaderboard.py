@@ -103,6 +103,11 @@ class Leaderboard:
         }
 
     @cached_property
+    def _derived(self) -> set[str]:
+        """The settings of ensembles and checkpoints, whose number of repeats is fixed."""
+        return {key for key, each in self.results.trials_by_setting.items() if each[0].is_derived}
+
+    @cached_property
     def settings(self) -> pd.DataFrame:
         """Every setting, with whether it is `chosen` for a row and how many were `tried`. The
         choice is `provisional` while a run that could change it is pending."""
@@ -176,6 +181,7 @@ class Leaderboard:
         it would rank by how easy those seeds were."""
         plain = rows["algorithm"].map(self._plain)
         is_short = rows["seeds"] < plain.map(rows["seeds"]).astype(float)
+        is_short &= ~rows.index.isin(self._derived)
         rows["adjusted"] = False
         most = pd.Series({name: METRICS[name].most for name in by_seed.columns})
         for setting in rows.index[is_short & ~rows["incomplete"] & ~rows["collapsed"]]:
@@ -229,7 +235,8 @@ class Leaderboard:
         images: Bootstrap | None,
     ) -> dict[str, Any]:
         """`pair` is a setting and its baseline, and `values` is by (setting, seed)."""
-        (ours, theirs), looks = pair, self.benchmark.looks
+        ours, theirs = pair
+        looks = () if self._derived.intersection(pair) else self.benchmark.looks
         seeds = [each for each in self.planned_seeds[ours] if each in self.planned_seeds[theirs]]
         seeds = seeds[: last_look(looks, len(seeds))]
 

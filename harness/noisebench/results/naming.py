@@ -9,6 +9,7 @@ from noisebench.suite.specs import Condition, Options, Trial
 
 # What all methods of a combination share is said once.
 _ALONE = {"combined": (), "active": "train", "test_samples": 1, "recipe_changes": {}, "tuned": {}}
+_ALONE |= {"ensemble": 1}
 
 
 def describe(trial: Trial) -> str:
@@ -19,6 +20,9 @@ def describe(trial: Trial) -> str:
         changes["active"] = trial.active
     if trial.test_samples > 1:
         changes["test_samples"] = trial.test_samples
+    if trial.ensemble > 1:
+        changes["ensemble"] = trial.ensemble
+    parts += ["trained elsewhere"] if trial.imported else []
     groups = (changes, trial.options, trial.recipe_changes, trial.tuned)
     for name, value in (item for group in groups for item in group.items()):
         parts.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")

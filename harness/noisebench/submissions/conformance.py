@@ -84,7 +84,11 @@ def _cards(
     if benchmark.version == 1:  # it squashed images only where the recipe said so
         recipe = suite.recipe.model_copy(update={"squash": suite.recipe.squash})
         file = replace(file, suite=suite.model_copy(update={"recipe": recipe}))
-    model = choose_model(file, benchmark.dataset, weights_id=weights)
+    imported = [t for t in benchmark.trials if t.imported and t.run_id in records.runs]
+    claimed = {(t.label, t.seed): records.runs[t.run_id].spec.model.weights for t in imported}
+    model = choose_model(file, benchmark.dataset, weights, claimed)
+    if not all(model.files[each].is_file() for each in model.files.keys() & claimed.values()):
+        findings.unchecked.append("the files of `checkpoints`: not all are here.")
     return Cards(
         inputs=_inputs(benchmark, file, data, findings),
         model=model.spec,
@@ -93,6 +97,7 @@ def _cards(
         algorithms=describe_algorithms(benchmark, suite, records, findings),
         precision=lambda _: benchmark.recipe.precision,
         search_ranges=describe_search_ranges(benchmark, findings) if suite.tune else {},
+        checkpoints=model.checkpoints,
         comparisons=benchmark.comparisons,
         version=benchmark.version,
     )

@@ -76,6 +76,7 @@ def _trials_of(verified: Verified, seed: int, methods: Collection[str]) -> list[
         trial
         for trial in benchmark.trials
         if trial.seed == seed
+        and not trial.is_derived
         and (not methods or trial.label == BASELINE or trial.methods.intersection(methods))
     ]
 

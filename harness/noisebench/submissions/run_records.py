@@ -62,6 +62,7 @@ def check_records(
     pairs: Sequence[tuple[Trial, PlannedTrial]], records: Records, findings: Findings
 ) -> None:
     learners: dict[str, object] = {}
+    submitted_ids = {planned.trial.run_id: trial.run_id for trial, planned in pairs}
     for trial, planned in pairs:
         if run := records.runs.get(trial.run_id):
             _check_run(trial, run.spec, planned.run, findings)
@@ -72,6 +73,8 @@ def check_records(
                 )
         if evaluation := records.evaluations.get(trial.eval_id):
             _check_evaluation(trial, evaluation, planned.evaluation, findings)
+            if evaluation.spec.members != tuple(map(submitted_ids.get, planned.evaluation.members)):
+                findings.fault("seeds", f"{name_trial(trial)}: it averages the wrong runs.")
     for step, current, made in (
         ("training", versions.TRAINING, records.runs.values()),
         ("evaluation", versions.EVALUATION, records.evaluations.values()),

@@ -24,6 +24,8 @@ _SETTING = {
     "test_samples",
     "tuned",
     "combined",
+    "ensemble",
+    "imported",
 }
 
 
@@ -36,10 +38,11 @@ def submitted_suite(
 ) -> Suite:
     """Return the suite with the entries that the submission must hold, and those that it adds."""
     labels = {trial.label for trial in benchmark.trials}
-    new_labels = labels - {entry.row for entry in suite.entries}
+    new_labels = labels - suite.rows
     if suite.tune:
         stated = (validate(MethodEntry, entry, "its entries") for entry in benchmark.entries)
-        added = [e.model_copy(update={"recipe": {}}) for e in stated if e.row in new_labels]
+        own = (entry for entry in stated if entry.row in new_labels and not entry.is_derived)
+        added = [entry.model_copy(update={"recipe": {}}) for entry in own]
     else:
         new = {
             _setting_key(trial): trial for trial in benchmark.trials if trial.label in new_labels

@@ -1,6 +1,6 @@
 """All that expanding a suite needs to know about its data, model, methods and machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -67,6 +67,7 @@ class Cards:
     devices: int | None = None  # replaces the recipe's
     search_ranges: Mapping[str, SearchRange] = field(default_factory=dict)  # under `tune`
     comparisons: int = 0  # those of the whole suite, where a submission holds a part of it
+    checkpoints: Mapping[str, Sequence[ModelSpec]] = field(default_factory=dict)  # by label
     # Earlier ones are for bundles that were made with them.
     version: int = versions.SUITES
     corruptions_version: int = versions.CORRUPTIONS

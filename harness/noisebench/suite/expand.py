@@ -13,15 +13,17 @@ from noisebench.suite.defaults import with_defaults
 from noisebench.suite.matrix import cell_name, short_name
 from noisebench.suite.recipe import Recipe, merge_recipes
 from noisebench.suite.rounds import ByRow, Candidates, Search, SeedCounts, add_seeds
-from noisebench.suite.schema import AlgorithmEntry, Suite
+from noisebench.suite.schema import AlgorithmEntry, MethodEntry, Suite
 from noisebench.suite.search import Grid, recipe_grid
 from noisebench.suite.settings import Setting, check_size, list_settings
 from noisebench.suite.specs import (
     BASELINE,
     MIN_VALIDATION_IMAGES,
+    PLAIN_ALGORITHM,
     Benchmark,
     EvalSpec,
     MethodCard,
+    ModelSpec,
     Options,
     Part,
     RowName,
@@ -40,6 +42,10 @@ class PlannedTrial:
     evaluation: EvalSpec
     data: TaskData
     setting: Setting
+
+    @property
+    def run_ids(self) -> tuple[str, ...]:
+        return self.trial.run_id, *self.evaluation.members
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ def expand(name: str, suite: Suite, cards: Cards, evidence: Evidence | None = No
         for algorithm, setting in product(suite.algorithms, settings):
             candidates.setdefault((algorithm, setting.entry.row), []).append(setting)
 
-    counts = {row: [min(looks or [len(seeds)])] * len(each) for row, each in candidates.items()}
+    counts = {row: [planner.first_seeds(row[1])] * len(each) for row, each in candidates.items()}
 
     def look() -> tuple[ByRow, ByRow]:
         reported = planner.plan_rows(candidates, counts, planner.tasks, seeds)
@@ -77,16 +83,19 @@ def expand(name: str, suite: Suite, cards: Cards, evidence: Evidence | None = No
     waiting = add_seeds(counts, look) if looks and candidates else set()
     tuning = planner.tuning_runs(search.candidates)
     reported = planner.plan_rows(candidates, counts, planner.tasks, seeds)
+    derived = [each for entry in suite.derived for each in planner.plan_derived(entry, reported)]
+    reported += derived
 
     # While any row is undecided, its baseline may have to keep up with it.
     growing = waiting | (search.grids.keys() - search.best.keys())
     growing |= {(algorithm, BASELINE) for algorithm, _ in growing if looks}
     to_come = {row: len(seeds) - max(counts.get(row, [0])) for row in growing}
     most = sum(sizes.values()) + sum(map(sum, counts.values())) + sum(to_come.values())
+    most = most * len(planner.tasks) + len(derived)
     labels = tuple(sorted({label for (_, label), count in to_come.items() if count}))
     benchmark = planner.benchmark(tuning, reported)
     benchmark = benchmark.model_copy(update={"choices": search.choices, "growing": labels})
-    return Expansion(benchmark, tuning + reported, settings, most * len(planner.tasks))
+    return Expansion(benchmark, tuning + reported, settings, most)
 
 
 @dataclass(frozen=True)
@@ -134,7 +143,8 @@ class _Planner:
             )
             for name in suite.method_names
         }
-        rows = len({entry.row for entry in suite.entries}) - 1
+        rows = len(suite.rows) - 1
+        searched = [entry for entry in suite.methods if suite.tune and not entry.is_derived]
         cell = suite.matrix_cell
         return Benchmark(
             version=cards.version,
@@ -160,7 +170,7 @@ class _Planner:
             looks=looks_for(suite.seed_limit) if suite.seed_limit else (),
             margin=suite.margin,
             comparisons=max(cards.comparisons, rows * len(suite.algorithms)),
-            entries=tuple(e.model_dump(exclude_unset=True) for e in suite.methods if suite.tune),
+            entries=tuple(e.model_dump(exclude_unset=True) for e in searched),
         )
 
     def benchmark(self, tuning: list[PlannedTrial], reported: list[PlannedTrial]) -> Benchmark:
@@ -190,6 +200,40 @@ class _Planner:
             for setting, count in zip(settings, counts[row], strict=True)
             for planned in self.plan(data, algorithms[row[0]], setting, seeds[:count])
         ]
+
+    def first_seeds(self, label: str) -> int:
+        """Return how many seeds a row starts with: the first look, or what derived rows need."""
+        every = len(self.suite.seed_list)
+        needed = [
+            len(entry.checkpoints or ()) or every
+            for entry in self.suite.derived
+            if label in (BASELINE, entry.member.row)
+        ]
+        return max([min(self.shell.looks or [every]), *needed])
+
+    def plan_derived(self, entry: MethodEntry, reported: list[PlannedTrial]) -> list[PlannedTrial]:
+        if entry.checkpoints:
+            models = zip(self.suite.seed_list, self.cards.checkpoints[entry.row], strict=False)
+            return [self._imported(entry, seed, model) for seed, model in models]
+        series: dict[object, list[PlannedTrial]] = {}
+        for each in (each for each in reported if each.trial.label == entry.member.row):
+            series.setdefault((id(each.data), each.trial.algorithm, id(each.setting)), []).append(
+                each
+            )
+        # Scoring rule 6 needs independent repeats, so no two share a run.
+        return [
+            _ensemble(entry, runs[start : start + entry.ensemble])
+            for runs in series.values()
+            for start in range(0, len(runs) - entry.ensemble + 1, entry.ensemble)
+        ]
+
+    def _imported(self, entry: MethodEntry, seed: int, model: ModelSpec) -> PlannedTrial:
+        algorithm = self.suite.algorithms[PLAIN_ALGORITHM]
+        [plain] = self.plan(self.tasks[0], algorithm, Setting(entry, ()), [seed])
+        kept = plain.run.recipe.model_dump(include={"image_size", "checkpoint", "precision"})
+        changes = {"model": model, "recipe": Recipe(epochs=0, **kept), "train": None}
+        run = RunSpec(**plain.run.model_dump() | changes)
+        return _changed(replace(plain, run=run), {"run_id": run.run_id}, {"imported": True})
 
     def recipe(self, changes: Options) -> Recipe:
         """Return the suite's recipe with `changes`, and with every default filled in."""
@@ -270,3 +314,20 @@ class _Planner:
             )
             planned.append(PlannedTrial(trial, run, evaluation, data, setting))
         return planned
+
+
+def _ensemble(entry: MethodEntry, members: Sequence[PlannedTrial]) -> PlannedTrial:
+    """It takes the seed of its first member, and so is paired with that seed's baseline."""
+    others = tuple(each.trial.run_id for each in members[1:])
+    return _changed(members[0], {"members": others}, {"label": entry.row, "ensemble": len(members)})
+
+
+def _changed(
+    planned: PlannedTrial, in_evaluation: dict[str, object], in_trial: dict[str, object]
+) -> PlannedTrial:
+    # `model_copy` would keep the cached id.
+    evaluation = EvalSpec(**planned.evaluation.model_dump() | in_evaluation)
+    ids = {"run_id": evaluation.run_id, "eval_id": evaluation.eval_id}
+    return replace(
+        planned, evaluation=evaluation, trial=planned.trial.model_copy(update=in_trial | ids)
+    )

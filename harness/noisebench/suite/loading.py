@@ -155,7 +155,7 @@ def _suite_file(
     suite = validate(Suite, document, path)
     for entry in [*suite.methods, *(suite.adaptation.algorithms if suite.adaptation else ())]:
         suite.recipe.changed(entry.recipe, f"{path}: the recipe of '{entry.name}'")
-    listed = {entry.row for entry in suite.methods}
+    listed = suite.rows
     added = [MethodEntry(name=name) for name in extra_methods if name not in listed]
     return SuiteFile(path, suite.model_copy(update={"methods": suite.methods + added}), bases)
 

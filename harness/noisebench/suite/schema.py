@@ -21,7 +21,7 @@ from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.documents import Strict, explain
 from noisebench.suite.manifest import Manifest, Subset
 from noisebench.suite.matrix import Matrix
-from noisebench.suite.recipe import SHARED_KEYS, Recipe
+from noisebench.suite.recipe import SHARED_KEYS, Normalization, Recipe
 from noisebench.suite.specs import (
     BASELINE,
     OWN_MODELS,
@@ -88,6 +88,27 @@ class MethodEntry(MethodPart):
     combine: Annotated[list[MethodPart], Field(min_length=2, max_length=8)] | None = None
     active: Active = "train"
     test_samples: Annotated[int, Field(ge=1, le=1000)] = 1
+    ensemble: Annotated[int, Field(ge=1, le=100)] = 1
+    # Weights that were trained elsewhere, and what a suite says beside its `weights`.
+    checkpoints: Annotated[list[str], BeforeValidator(_as_list), NonEmpty] | None = None
+    weights_key: str | None = None
+    classes: Annotated[list[str], NonEmpty] | None = None
+    normalize: Normalization | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_checkpoints(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        about = {"checkpoints", "weights_key", "classes", "normalize"}
+        if "checkpoints" not in given:
+            for key in about & given.keys():
+                raise ValueError(f"in an entry, `{key}` describes `checkpoints`. Add them.")
+            return given
+        for key in sorted(given.keys() & cls.model_fields.keys() - about - {"label"}):
+            if (key, given[key]) != ("name", BASELINE):
+                raise ValueError(f"`checkpoints` are scored as they are. Remove `{key}`.")
+        return {"name": BASELINE, "label": "checkpoints"} | given
 
     @model_validator(mode="before")
     @classmethod
@@ -108,9 +129,19 @@ class MethodEntry(MethodPart):
             raise ValueError("`none` injects nothing, so it takes no `strengths` or `active`.")
         if self.test_samples > 1 and self.active == "train":
             raise ValueError("`test_samples` needs noise at test time. Add `active: both`.")
-        if self.label == BASELINE and (self.name != BASELINE or self.recipe):
+        if self.label == BASELINE and (self.name != BASELINE or self.recipe or self.is_derived):
             raise ValueError("the label `none` is the baseline's. Choose another.")
         return self
+
+    @property
+    def is_derived(self) -> bool:
+        """Its row trains nothing of its own, and so has no search and a fixed number of seeds."""
+        return self.ensemble > 1 or bool(self.checkpoints)
+
+    @property
+    def member(self) -> Self:
+        """The entry whose runs an ensemble averages."""
+        return self.model_copy(update={"label": None, "ensemble": 1})
 
     @property
     def parts(self) -> list[MethodPart]:
@@ -122,6 +153,7 @@ class MethodEntry(MethodPart):
         marks = [f"{key}: {value}" for key, value in self.recipe.items()]
         marks += [f"active: {self.active}"] if self.active != "train" else []
         marks += [f"{self.test_samples} samples"] if self.test_samples > 1 else []
+        marks += [f"ensemble of {self.ensemble}"] if self.ensemble > 1 else []
         return self.label or self.name + (f" ({', '.join(marks)})" if marks else "")
 
 
@@ -270,9 +302,12 @@ class Suite(Strict):
                 f"seed {min(shared)} would both choose a setting and be reported, which favours "
                 "the winner. Give `tune` seeds of its own."
             )
+        for entry in self.derived:
+            self._check_derived(entry)
         kinds: dict[str, object] = {}
-        for entry in self.methods:
-            kind = (entry.name, entry.active, entry.test_samples, entry.recipe)
+        for entry in [*self.entries, *self.derived]:
+            own = (entry.name, entry.active, entry.test_samples, entry.recipe)
+            kind = entry if entry.is_derived else own
             if kinds.setdefault(entry.row, kind) != kind:
                 raise ValueError(
                     f"the label '{entry.row}' stands for different things. Entries with one label "
@@ -280,10 +315,46 @@ class Suite(Strict):
                 )
         return self
 
+    def _check_derived(self, entry: MethodEntry) -> None:
+        if (wanted := len(entry.checkpoints or ()) or entry.ensemble) > len(self.seed_list):
+            raise ValueError(
+                f"'{entry.row}' needs {wanted} seeds, and the suite has {len(self.seed_list)}. "
+                "Each checkpoint is paired with a seed, and each member of an ensemble is one."
+            )
+        if entry.checkpoints and self.adaptation:
+            raise ValueError("adaptation takes no `checkpoints`. Score them in another suite.")
+        if entry.ensemble > 1 and not self.recipe.trains:
+            raise ValueError("`epochs: 0` trains nothing, so an ensemble's members are all alike.")
+        member = entry.member
+        listed = [each.member for each in self.entries if each.row == member.row]
+        has_values = entry.strengths or entry.stages or entry.options or entry.combine
+        if (
+            entry.ensemble > 1
+            and has_values
+            and [e.model_dump() for e in listed] != [member.model_dump()]
+        ):
+            raise ValueError(
+                f"'{entry.row}' averages runs of the row '{member.row}', and takes its settings. "
+                "Give it only `name`, `label` and `ensemble`."
+            )
+
     @property
     def entries(self) -> list[MethodEntry]:
-        """The baseline, listed or not, and then the other methods."""
-        return [MethodEntry(name=BASELINE), *(e for e in self.methods if e.row != BASELINE)]
+        """The rows that train: the baseline and each ensemble's members, listed or not."""
+        listed = [e for e in self.methods if e.row != BASELINE and not e.is_derived]
+        entries = [MethodEntry(name=BASELINE), *listed]
+        for member in (each.member for each in self.derived if each.ensemble > 1):
+            entries += [] if member.row in {each.row for each in entries} else [member]
+        return entries
+
+    @property
+    def derived(self) -> list[MethodEntry]:
+        """The ensembles, and the rows of checkpoints."""
+        return [entry for entry in self.methods if entry.is_derived]
+
+    @property
+    def rows(self) -> set[str]:
+        return {entry.row for entry in [*self.entries, *self.derived]}
 
     @property
     def method_names(self) -> list[str]:

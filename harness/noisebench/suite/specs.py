@@ -171,6 +171,7 @@ class EvalSpec(_WithNoise):
     batch_size: int
     validation: str | None  # fingerprint of the split that sets the temperature
     test: str | None  # fingerprint of the clean test split; None while tuning
+    members: tuple[str, ...] = ()  # of an ensemble: the ids of its runs besides `run_id`
 
     @cached_property
     def eval_id(self) -> str:
@@ -276,6 +277,12 @@ class Trial(Spec):
     source: str | None
     target: str | None
     combined: tuple[Part, ...] = ()  # further methods, which act together with the first
+    ensemble: int = 1  # the runs that it averages, from that of `seed` on
+    imported: bool = False  # its weights were trained elsewhere, and `seed` only pairs them
+
+    @property
+    def is_derived(self) -> bool:
+        return self.ensemble > 1 or self.imported
 
     @property
     def parts(self) -> tuple[Part, ...]:
