@@ -34,7 +34,7 @@ def test_an_ensemble_averages_the_probabilities_of_finished_seeds_and_verifies(m
     plan = plan_in_process(tiny.write_suite(**SHORT), tiny.RESULTS).plan
     assert (len(plan.due("train")), len(plan.due("evaluate"))) == (0, 2)
     metrics = tiny.run(**SHORT)
-    test = Pack(tiny.resolved().benchmark.dataset.splits["test"])
+    test = Pack(tiny.resolved(**SHORT).benchmark.dataset.splits["test"])
     expected = []
     for seeds in ([0, 1], [2, 3]):
         loaded = [noisebench.load_model(seed=seed) for seed in seeds]

@@ -51,8 +51,8 @@ def refuse_guesses(suite: Suite, dataset: Dataset | None = None) -> None:
 
     This is no part of the schema, since suites that were run without it must still verify.
     """
-    given = [(suite.weights, None, None)] if suite.weights else []
-    given += [(e.checkpoints[0], e.normalize, e.classes) for e in suite.derived if e.checkpoints]
+    given = [(e.checkpoints[0], e.normalize, e.classes) for e in suite.derived if e.checkpoints]
+    given += [(suite.weights, None, None)] if suite.weights else []
     for name, normalize, classes in given:
         if not (normalize or suite.recipe.normalize):
             raise UserError(
