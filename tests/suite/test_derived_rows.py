@@ -25,8 +25,12 @@ PAIRS = {"name": "none", "label": "pairs", "ensemble": 2}
 SHORT = {"recipe": {"epochs": 1, "batch_size": 64}, "seeds": [0, 1, 2, 3], "methods": [PAIRS]}
 
 
+def board():
+    return Leaderboard(*load_benchmarks([tiny.RESULTS], ["tiny"]))
+
+
 def rows():
-    return Leaderboard(*load_benchmarks([tiny.RESULTS], ["tiny"])).rows().set_index("label")
+    return board().rows().set_index("label")
 
 
 def test_an_ensemble_averages_the_probabilities_of_finished_seeds_and_verifies(monkeypatch):
@@ -47,6 +51,7 @@ def test_an_ensemble_averages_the_probabilities_of_finished_seeds_and_verifies(m
     row = rows().loc["pairs"]
     assert row["nll"] == pytest.approx(np.mean(expected), abs=1e-5)
     assert (row["seeds"], row["pairs"], row["incomplete"]) == (2, 2, False)
+    assert board().costs[board().settings.query("label == 'pairs'").index].item() == 2
     submit("tiny", "Us", [])
     assert not faults_of("tiny.noisebench.zip", "tiny")
 

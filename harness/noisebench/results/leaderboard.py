@@ -285,6 +285,8 @@ class Leaderboard:
         records = [self.results.run_folder(trial).record() for trial in rows["trial"]]
         rows["seconds"] = np.array([each and each.provenance.seconds for each in records], float)
         seconds = rows.groupby(["setting", "seed"])["seconds"].sum(min_count=1).unstack("seed")
+        trials = (self.results.trials_by_setting[each][0] for each in seconds.index)
+        seconds = seconds.mul([np.nan if t.imported else t.ensemble for t in trials], axis=0)
         theirs = seconds.reindex([self.baselines.get(each, each) for each in seconds.index])
         return (seconds / theirs.to_numpy()).dropna(how="all").median(axis=1)
 
