@@ -47,7 +47,7 @@ def pytest_runtest_setup(item):
 
 
 TINY = """
-extends: quick
+extends: tour
 subset: {per_class: {train: 60, test: 20}}
 recipe: {epochs: 3, batch_size: 32}
 seeds: [0, 1]

@@ -31,7 +31,7 @@ cd "$scratch/mes études"
 unset NOISEBENCH_CACHE
 "$environment/bin/python" -c 'import noisebench, sys; assert noisebench.__file__.startswith(sys.prefix)'
 cat >small.yaml <<'SUITE'
-extends: quick
+extends: tour
 subset: {per_class: {train: 30, test: 10}}
 seeds: [0]
 methods: [{name: gch, active: test}]

@@ -20,7 +20,7 @@ from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.specs import Benchmark
 
 SUITE = """
-extends: quick
+extends: tour
 subset: {per_class: {train: 50, test: 10}}
 recipe: {epochs: 1, batch_size: 16}
 seeds: [0, 1]

@@ -6,7 +6,10 @@ import pytest
 
 from noisebench import load_results
 from noisebench.cli.submissions import verify
-from tests.submissions.support import faults_of, member_table
+from noisebench.results.stores import parse_record
+from noisebench.submissions.references import find_suite_of
+from noisebench.suite.specs import Benchmark
+from tests.submissions.support import faults_of, member_table, members
 
 BUNDLE = Path(__file__).with_name("format_1_bundle.zip")
 # Today this would give another subset, checkpoint rule and ids, and its warm-up would be refused.
@@ -31,6 +34,16 @@ def test_it_verifies_and_is_accepted_with_its_own_metrics():
     verify(Path("leaderboard"), "stored")
     claimed = member_table("metrics.arrow", BUNDLE)["nll_scaled"].to_pylist()
     assert list(load_results("leaderboard")["nll_scaled"]) == pytest.approx(claimed, rel=1e-6)
+
+
+def test_a_bundle_of_the_first_quick_is_compared_with_what_that_suite_was():
+    stored = parse_record(members(BUNDLE)["benchmark.json"], Benchmark, BUNDLE)
+    first, latest = (
+        find_suite_of(stored.model_copy(update={"name": "quick", "version": version}), None)
+        for version in (1, 2)
+    )
+    assert first.name == latest.name == "quick" and latest.suite.tune
+    assert (first.suite.dataset, first.suite.recipe.epochs) == ("fashion_mnist_small", 3)
 
 
 def test_it_is_still_checked_against_its_suite():

@@ -130,7 +130,7 @@ def test_extends_merges_the_recipe_and_keeps_paths_with_the_file_that_gave_them(
 
 def test_a_suite_may_extend_the_shipped_one_of_its_own_name():
     (file,) = load("extends: quick\nseeds: [7]", "quick.yaml")
-    assert (file.suite.dataset, file.suite.seed_list) == ("fashion_mnist_small", [7])
+    assert (file.suite.dataset, file.suite.seed_list) == ("fashion_mnist_1k", [7])
 
 
 def test_included_suites_run_once_each_and_get_the_added_methods():

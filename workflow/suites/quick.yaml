@@ -1,18 +1,23 @@
-description: The nine methods on 6,000 Fashion-MNIST images, in a few minutes on two cores.
-dataset: fashion_mnist_small
+description: Does noise help a small network that overfits 1,000 Fashion-MNIST images?
+dataset: fashion_mnist_1k
 model: small_resnet
-recipe: {epochs: 3, batch_size: 64, lr: 0.1, nesterov: true, warmup_epochs: 0.5, crop: none}
-seeds: [0, 1, 2]
+# Chosen on validation data, so that the baseline fits its training images in a few seconds.
+recipe:
+  epochs: 16
+  batch_size: 50
+  lr: 0.3
+  nesterov: true
+  warmup_epochs: 1
+  crop: none
+  flip: false
+  checkpoint: last  # validating every epoch takes a fifth longer, and picked the last one too
+# Weight decay is the baseline's own defence against overfitting.
+tune: {budget: 3, recipe: {weight_decay: [0.001, 0.005, 0.025]}}
+seeds: {up_to: 8}
 methods:
-  - none
-  - dropout
+  - {name: dropout, stages: early+mid+late}  # at one stage, its three tries are three strengths
   - dropblock
-  - gaussian_iid
-  - gaussian_correlated
-  - {name: gch, strengths: [0.1, 1, 4]}
-  - {name: gch, stages: [early, mid]}
-  - {name: linear_transform, active: both}
-  - linear_transform_optimal
-  - salt_and_pepper
-corruptions: {severities: [1, 3, 5]}
+  - gch
+  - {name: linear_transform, active: both}  # on at test, as its paper has it
+corruptions: {names: [gaussian_noise, contrast], severities: 3}
 include: [quick_adaptation]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from noisebench.errors import UserError, suggest
@@ -15,25 +16,31 @@ from noisebench.submissions.untrusted import Folder
 from noisebench.suite.loading import SuiteFile, find_suite, load_suites, shipped_suites
 from noisebench.suite.specs import Benchmark
 
+# What these names meant in release 0.1.0 is shipped under other names now.
+RENAMED = {"quick": "tour", "quick_adaptation": "tour_adaptation"}
+
 
 def find_suite_of(benchmark: Benchmark, reference: str | None) -> SuiteFile:
     """A bundle's name never picks a file of the working folder, which could be its author's."""
+    shipped = shipped_suites()
     if reference is None:
-        name = benchmark.matrix or benchmark.name
-        if name not in (shipped := shipped_suites()):
+        if benchmark.name not in shipped:
             raise UserError(
-                f"no shipped suite is named '{as_line(name)}'. "
-                f"{suggest(name[:100], shipped)} Name the one to compare with in --suite."
+                f"no shipped suite is named '{as_line(benchmark.name)}'. "
+                f"{suggest(benchmark.name[:100], shipped)} Name its suite with --suite."
             )
-        reference = str(shipped[name])
+        reference = str(shipped[benchmark.name])
     files, named = load_suites(reference), find_suite(reference, Path.cwd())
     matching = [file for file in files if file.name == benchmark.name]
-    if found := matching or [file for file in files if file.path == named]:
-        return found[0]
-    raise UserError(
-        f"{named}: includes no benchmark '{as_line(benchmark.name)}'. Give --suite one of "
-        f"{', '.join(file.name for file in files)}."
-    )
+    if not (found := matching or [file for file in files if file.path == named]):
+        raise UserError(
+            f"{named}: includes no benchmark '{as_line(benchmark.name)}'. Give --suite one of "
+            f"{', '.join(file.name for file in files)}."
+        )
+    file = found[0]
+    if benchmark.version == 1 and file.name in RENAMED and file.path == shipped[file.name]:
+        return replace(load_suites(str(shipped[RENAMED[file.name]]))[0], path=file.path)
+    return file
 
 
 def check_against_entries(

@@ -1,5 +1,5 @@
-description: The quick suite, shrunk to two runs.
-extends: quick
+description: The suite tour, shrunk to two runs.
+extends: tour
 subset: {per_class: {train: 40, test: 10}}
 recipe: {epochs: 1}
 seeds: [0]
