@@ -12,7 +12,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml $(REQUIREMENTS)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install $(addprefix --constraint ,$(REQUIREMENTS)) --editable '.[dev,slurm]'
+	$(BIN)/python -m pip install $(addprefix --constraint ,$(REQUIREMENTS)) --editable '.[dev,slurm]' \
+		$(addprefix --extra-index-url ,$(NOISEBENCH_TORCH_INDEX))
 	touch $@
 
 test: install

@@ -6,7 +6,10 @@ FROM ${BASE_IMAGE}
 # The pattern matches plugins/requirements.txt if there is one, and nothing otherwise.
 COPY containers/install.sh containers/requirements.txt /opt/image-recipe/
 COPY containers/install.sh plugins/requirements.tx[t] /opt/image-recipe/plugins/
-RUN cd /opt/image-recipe && sh install.sh requirements.txt plugins/requirements.txt
+ARG NOISEBENCH_TORCH_INDEX
+RUN cd /opt/image-recipe && \
+    env ${NOISEBENCH_TORCH_INDEX:+PIP_EXTRA_INDEX_URL=$NOISEBENCH_TORCH_INDEX} \
+    sh install.sh requirements.txt plugins/requirements.txt
 
 COPY . /opt/noisebench
 RUN /opt/image-venv/bin/pip install --no-cache-dir --disable-pip-version-check --quiet \

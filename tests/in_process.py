@@ -23,7 +23,7 @@ def complete(planner: Planner) -> Planner:
     """Does every round's jobs. A failed run raises UserError."""
     while True:
         for job in planner.plan.due("corrupt", "train", "evaluate"):
-            steps.do_job(planner.invocation, job.rule, job.name)
+            steps.do_job(planner.invocation, job.name)
         if planner.plan.is_final:
             planner.finish()
             return planner

@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 from . import binds
+from .locks import try_lock
 from .screen import fail, say
 from .warm import SOCKETS_PARENT
 
@@ -32,6 +33,8 @@ class Image:
         self.recipe = {name: (SHIPPED / "containers" / name).read_bytes() for name in names}
         extra = PLUGINS / "requirements.txt"
         self.recipe["extra.txt"] = extra.read_bytes() if extra.is_file() else b""
+        if index := os.environ.get("NOISEBENCH_TORCH_INDEX"):
+            self.recipe["extra.txt"] += f"\n--extra-index-url {index}\n".encode()
         self.name = f"noisebench-{_short_hash((self.base, self.recipe))}.sif"
         self.cache = _folder_from("NOISEBENCH_CACHE", "resources")
         self.file = self.cache / "images" / self.name
@@ -43,8 +46,11 @@ class Image:
             return
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with self.file.with_suffix(".lock").open("w") as lock:
-            say(f"Building {self.file}. This happens once, and takes some minutes.")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            if try_lock(lock, "Put NOISEBENCH_CACHE on another"):
+                say(f"Building {self.file}. This happens once, and takes some minutes.")
+            else:
+                say(f"Waiting for another process that is building {self.file}.")
+                fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.file.exists():
                 self._build(self.file.with_suffix(".build"), self.file.with_suffix(".log"))
 

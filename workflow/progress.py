@@ -77,6 +77,9 @@ class Progress(threading.Thread):
             self.reports.pop(name, None)
         self.jobs, self.further_runs = self.jobs | jobs, plan["most_further_runs"]
 
+    def has_begun(self) -> bool:
+        return any(self.folder.glob("*.json"))
+
     def run(self) -> None:
         started, printed, redraws, told = 0.0, time.monotonic(), sys.stderr.isatty(), None
         while not self.ended.wait(POLL_SECONDS):

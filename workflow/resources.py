@@ -16,7 +16,7 @@ def register_limits(workflow: Any, request: dict[str, Any]) -> None:
     workflow.register_resource("turns", ALL_TURNS)
     if request["gpus"]:
         workflow.register_resource("gpu_shares", len(request["gpus"]) * request["runs_per_gpu"])
-    if not workflow.local_exec:
+    if request["on_cluster"]:
         # The jobs of a group run one after another, so that it asks for one core and one GPU.
         workflow.register_resource("group_width", 1)
         workflow.resource_scopes["group_width"] = "local"
@@ -32,11 +32,7 @@ class JobResources:
     def threads(self, wildcards: Any) -> int:
         """Never a function of how many runs are left: a CPU's sums depend on the thread count."""
         job = self.job(wildcards)
-        threads = job["threads"]
-        # Beside a GPU they only load images, and no GPU should be left idle for them.
-        if gpus := len(self.invocation.request["gpus"]):
-            threads = max(1, min(threads, self.workflow.cores // gpus))
-        return (self.invocation.settings["threads"] or threads) * job["devices"]
+        return (self.invocation.settings["threads"] or job["threads"]) * job["devices"]
 
     def memory(self, wildcards: Any) -> int:
         return self.by_size(SMALL_MB, LARGE_MB)(wildcards) * self.job(wildcards)["devices"]

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,8 +22,9 @@ def fail(message: str) -> NoReturn:
 class LogFilter(logging.Filter):
     """Keeps Snakemake's account off the screen, and remembers why a job failed."""
 
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, on_job_failure: Callable[[], None]) -> None:
         super().__init__()
+        self.on_job_failure = on_job_failure
         self.workflow, output = workflow, workflow.output_settings
         self.shows_all = output.verbose or output.printshellcmds
         self.hides_errors = False  # while jobs run, since the last message reports them better
@@ -33,6 +35,9 @@ class LogFilter(logging.Filter):
                 handler.addFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
+        is_job_failure = getattr(record, "event", None) in ("job_error", "group_error")
+        if is_job_failure:
+            self.on_job_failure()
         if self.shows_all:
             return True
         if record.levelno < logging.WARNING:
@@ -41,7 +46,7 @@ class LogFilter(logging.Filter):
             return not runs_jobs and record.module != "api"
         if not self.hides_errors:
             return True
-        if getattr(record, "event", None) in ("job_error", "group_error"):
+        if is_job_failure:
             self.job_failure = getattr(record, "rule_msg", None) or self.job_failure
         elif record.levelno >= logging.ERROR:
             self.last_error = record.getMessage()

@@ -4,7 +4,6 @@ The files in `folder` are described in noisebench/pipeline/work.py.
 """
 
 import atexit
-import fcntl
 import json
 import logging
 import os
@@ -24,12 +23,14 @@ from snakemake.io import ancient
 from snakemake.settings.types import DeploymentMethod
 
 from . import client, flags
-from .gpus import choose_device, local_gpus
+from .gpus import choose_device, cores_per_gpu, local_gpus
 from .image import Image, link_to_image
+from .locks import try_lock
 from .progress import Json, Progress
 from .resources import PREPARE_THREADS, register_limits
 from .screen import LogFilter, fail, say
 from .settings import read_settings
+from .slurm import filter_job_states
 from .warm import WarmProcess
 
 NEARLY_FULL_BYTES = 1 << 20
@@ -47,7 +48,7 @@ class Invocation:
             self.image = Image()
             os.environ["NOISEBENCH_INVOCATION"] = uuid.uuid4().hex[:12]
             os.environ["NOISEBENCH_INVOCATION_IMAGE"] = self.image.name
-            self.log_filter = LogFilter(workflow)
+            self.log_filter = LogFilter(workflow, self._stop_at_a_device_fault)
         self.folder = self.results / ".workflow" / os.environ["NOISEBENCH_INVOCATION"]
         self.error_file = self.folder / "error.txt"
         self.container = str(link_to_image(os.environ["NOISEBENCH_INVOCATION_IMAGE"]))
@@ -56,7 +57,7 @@ class Invocation:
         self.jobs: dict[str, Json] = {}  # by output
         self.progress = Progress(self.folder / "progress")
         self.warm: WarmProcess | None = None
-        self.stopped_by = 0
+        self.stopped_by, self.device_fault = 0, ""
 
     # Snakemake knows its flags only once it builds the DAG, so the first input function sets up.
 
@@ -64,9 +65,11 @@ class Invocation:
     def request(self) -> Json:
         if not self.workflow.is_main_process:
             flags.protect_results(self.workflow)
+            request = json.loads((self.folder / "request.json").read_bytes())
+            register_limits(self.workflow, request)
             if self.workflow.local_exec:
                 self._start_warm_process()
-            return json.loads((self.folder / "request.json").read_bytes())
+            return request
         # It would report each `fail` once more, as an exception that nobody retrieved.
         logging.getLogger("asyncio").disabled = True
         flags.refuse_impossible(self.workflow)
@@ -80,6 +83,8 @@ class Invocation:
         try:
             self._take_temporary_folder() if self.is_preview else self._take_folder()
             (self.folder / "request.json").write_text(json.dumps(request))
+            if not self.workflow.local_exec:
+                filter_job_states(self.folder / "bin")
             if self.uses_image:
                 self.image.build()
                 self.image.set_environment(request["suite"], self.results, request["device"])
@@ -108,11 +113,14 @@ class Invocation:
             data_jobs = "always"
         else:
             data_jobs = "to download"
+        cores = self.workflow.resource_settings.cores or 1
         given = ("suite", "methods", "devices", "runs_per_gpu", "tensorboard")
         return {key: self.settings[key] for key in given} | {
             "results": str(self.results),
             "device": device,
             "gpus": gpus,
+            "cores_per_gpu": cores_per_gpu(is_local, cores) if device == "cuda" else 1,
+            "on_cluster": not is_local,
             "benchmarks": self.flags.benchmarks,
             "forced": sorted(self.flags.forced),
             "data_jobs": data_jobs,
@@ -124,9 +132,7 @@ class Invocation:
         invocations.mkdir(parents=True, exist_ok=True)
         # Held until this process ends, however it ends.
         self._lock = (invocations / "lock").open("w")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(self._lock, "Put the results on another with --out"):
             fail(
                 f"another workflow is writing to {self.results}. Wait for it, or give this one "
                 "another results folder."
@@ -275,9 +281,19 @@ class Invocation:
                 say("Stopping. Press Ctrl-C again to stop without saving the step in hand.")
             raise SystemExit(128 + number)
 
+    def _stop_at_a_device_fault(self) -> None:
+        """Once some job has computed, the fault is one node's, and another try may fare better."""
+        fault = self.folder / "device.txt"
+        if fault.exists() and not self.progress.has_begun() and not self.stopped_by:
+            self.device_fault = fault.read_text(encoding="utf-8")
+            os.kill(os.getpid(), signal.SIGTERM)  # this may be any thread
+
     def end(self, succeeded: bool) -> None:
         self.progress.end()
         self.log_filter.last_error = ""
+        if self.device_fault:
+            self.stopped_by = 0
+            fail(self.device_fault)
         if self.stopped_by:
             raise SystemExit(128 + self.stopped_by)
         # Snakemake may have skipped `aggregate` for a failed job, yet the other runs count.

@@ -1,19 +1,17 @@
 """Writing files so that a crash or a second process never leaves half of one."""
 
 import errno
+import fcntl
 import os
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import IO
 
 from noisebench.errors import UserError
 from noisebench.locations import cache_folder
-
-QUIET_WAIT_SECONDS = 1
 
 
 @contextmanager
@@ -46,14 +44,30 @@ def remove_partials(folder: Path, name: str = "*") -> None:
 def lock(path: Path) -> Iterator[None]:
     """An operating-system lock on `path`, which a killed process gives up by itself."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = FileLock(path.with_name(f".{path.name}.lock"))
+    with path.with_name(f".{path.name}.lock").open("w") as file:
+        if not try_lock(file):
+            waiting = f"Waiting for another process that is writing {path}."
+            print(waiting, file=sys.stderr, flush=True)
+            fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # a forked loader may still have it open
+
+
+def try_lock(file: IO[str]) -> bool:
+    """Returns False if another process holds the lock. Closing the file gives it up."""
     try:
-        held = file.acquire(timeout=QUIET_WAIT_SECONDS)
-    except Timeout:
-        print(f"Waiting for another process that is writing {path}.", file=sys.stderr, flush=True)
-        held = file.acquire()
-    with held:
-        yield
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        raise UserError(
+            f"the file system of {Path(file.name).parent} has no file locks ({error.strerror}). "
+            "Put the results (--out) and NOISEBENCH_CACHE on another, or have it mounted with "
+            "`flock`."
+        ) from None
+    return True
 
 
 @contextmanager

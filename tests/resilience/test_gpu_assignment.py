@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import queue
+import re
 import tempfile
 import time
 from itertools import combinations
@@ -17,10 +18,15 @@ from noisebench.pipeline import forecast
 from noisebench.pipeline.gpu_allocation import claim
 from noisebench.training.devices import open_devices
 from tests.command import noisebench
+from tests.resilience.support import planned
 from tests.tiny import write_suite
 from workflow.gpus import local_gpus
 
 GPUS = {"0": "GPU-a", "1": "GPU-b"}
+LISTING = "GPU 0: NVIDIA A100 (UUID: GPU-a)\nGPU 1: NVIDIA A100 (UUID: GPU-b)"
+SLICES = """
+  MIG 3g.20gb     Device  0: (UUID: MIG-c)
+  MIG 3g.20gb     Device  1: (UUID: MIG-d)"""
 FORK = multiprocessing.get_context("fork")
 
 
@@ -28,7 +34,7 @@ FORK = multiprocessing.get_context("fork")
 def nvidia_smi(tmp_path, monkeypatch):
     program = tmp_path / "bin" / "nvidia-smi"
     program.parent.mkdir()
-    program.write_text("#!/bin/sh\necho '0, GPU-a'\necho '1, GPU-b'\n")
+    program.write_text(f"#!/bin/sh\necho '{LISTING}'\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -55,6 +61,15 @@ def test_only_visible_gpus_are_used(visible, expected, monkeypatch):
     assert local_gpus() == expected
 
 
+def test_each_mig_slice_counts_as_a_gpu_and_no_run_spans_two(nvidia_smi, monkeypatch):
+    nvidia_smi.write_text(f"#!/bin/sh\necho '{LISTING}{SLICES}'\n")
+    assert list(local_gpus()) == ["GPU-a", "MIG-c", "MIG-d"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    assert local_gpus() == {"MIG-c": "MIG-c", "MIG-d": "MIG-d"}
+    with pytest.raises(UserError, match="cannot span MIG slices"):
+        planned(write_suite(), device="cuda", devices=2, gpus=local_gpus())
+
+
 def test_a_missing_driver_means_no_gpu(nvidia_smi):
     nvidia_smi.write_text("#!/bin/sh\necho 'NVIDIA-SMI has failed'\nexit 9\n")
     assert local_gpus() == {}
@@ -63,13 +78,16 @@ def test_a_missing_driver_means_no_gpu(nvidia_smi):
 def test_on_a_login_node_the_cluster_decides_the_device(nvidia_smi, monkeypatch):
     nvidia_smi.rename(sinfo := nvidia_smi.with_name("sinfo"))
     sinfo.write_text("#!/bin/sh\necho 'gpu:a100:4'\n")
-    planned = []
+    requests = []
     monkeypatch.setattr(
-        forecast, "make_forecast", lambda request, _: planned.append(request) or forecast.Forecast()
+        forecast,
+        "make_forecast",
+        lambda request, _: requests.append(request) or forecast.Forecast(),
     )
     for options in ([], ["--profile", "slurm"], ["--profile", "slurm", "--device", "cpu"]):
         assert CliRunner().invoke(app, ["plan", *options]).exit_code == 0
-    assert [request.device for request in planned] == ["cpu", "cuda", "cpu"]
+    assert [request.device for request in requests] == ["cpu", "cuda", "cpu"]
+    assert [request.on_cluster for request in requests] == [False, True, True]
 
 
 class Job:
@@ -114,18 +132,18 @@ def test_each_job_has_its_own_gpu_and_a_killed_one_gives_it_up(start):
     assert third.gpus() == of_first
 
 
-def test_light_runs_spread_out_before_they_share(start):
+def test_small_runs_spread_out_before_they_share(start):
     assert [start(shared=True).gpus() for _ in range(4)] == [["0"], ["1"], ["0"], ["1"]]
     start(shared=True).assert_waits()
 
 
-def test_light_runs_do_not_overtake_a_wide_one(start):
-    light = start(shared=True)
-    light.gpus()
+def test_small_runs_do_not_overtake_a_wide_one(start):
+    small = start(shared=True)
+    small.gpus()
     wide = start(count=2)
     wide.assert_waits()
     start(shared=True).assert_waits()
-    light.process.kill()
+    small.process.kill()
     assert wide.gpus() == ["0", "1"]
 
 
@@ -139,8 +157,27 @@ def test_a_job_whose_gpu_is_missing_does_not_fall_back_on_the_cpu(monkeypatch):
 def test_a_gpu_that_torch_cannot_use_ends_the_workflow_before_any_job():
     result = noisebench("run", write_suite())
     assert result.returncode == 2
-    assert result.stderr.startswith("error: this job asked for a GPU and PyTorch")
+    assert result.stderr.startswith("error: this job asked for a GPU, and PyTorch")
     assert not list(Path().glob("results/logs/*/*"))
+
+
+@pytest.mark.slow
+def test_a_first_job_that_cannot_use_its_gpu_stops_the_workflow(tmp_path, monkeypatch):
+    Path("sitecustomize.py").write_text(
+        """
+import sys
+
+if "serve" in sys.orig_argv:
+    from noisebench.pipeline import planner
+
+    planner._try_a_kernel = lambda _: None
+"""
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    result = noisebench("run", write_suite(seeds=[0, 1, 2]), "--", "--cores", 1)
+    assert result.returncode == 2
+    assert re.match(r"error: on \S+, this job asked for a GPU", result.stderr.splitlines()[-1])
+    assert sum(log.read_text().count("started at") for log in Path().glob("results/logs/*/*")) == 1
 
 
 @pytest.mark.slow
@@ -162,7 +199,8 @@ if "serve" in sys.orig_argv:
     from noisebench.training import devices
 
     steps.train = steps.evaluate = pretend
-    planner._check_gpus = planner.Planner.aggregate = lambda *_: None
+    planner._try_a_kernel = planner.Planner.aggregate = lambda *_: None
+    devices.require_precision = lambda *_: None
     devices.open_devices = lambda _: contextlib.nullcontext(devices.Devices())
 """
     )

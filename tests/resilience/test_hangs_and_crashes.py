@@ -116,9 +116,7 @@ def test_a_segfault_in_training_is_named_and_costs_only_its_run():
     assert "none" in result.stdout  # the other run's leaderboard
 
 
-def test_a_wait_for_a_lock_names_the_file(capsys, monkeypatch):
-    monkeypatch.setattr(files, "QUIET_WAIT_SECONDS", 0.01)
-
+def test_a_wait_for_a_lock_names_the_file(capsys):
     def enter():
         with files.lock(Path("busy.arrow")):
             Path("entered").touch()

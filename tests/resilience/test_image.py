@@ -45,6 +45,13 @@ def test_only_what_goes_into_the_image_changes_its_name(monkeypatch):
     assert len({plain, extended, Image().name}) == 3
 
 
+def test_an_index_for_another_build_of_torch_goes_into_the_image(monkeypatch):
+    usual = Image()
+    monkeypatch.setenv("NOISEBENCH_TORCH_INDEX", "file:///wheels")
+    assert Image().name != usual.name
+    assert b"--extra-index-url file:///wheels" in Image().recipe["extra.txt"].splitlines()
+
+
 def test_paths_are_followed_through_suites_and_manifests(tmp_path, bound):
     write(tmp_path / "suites/all.yaml", "include: [../more/one]")
     write(

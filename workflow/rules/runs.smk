@@ -47,6 +47,7 @@ rule train:
         runtime=resources_of.by_size(small=40, large=1440),
         gpu=resources_of.gpus,
         gpu_shares=resources_of.gpu_shares,
+        nodes=1,
         group_width=resources_of.group_width,
         turns=1,
     params:
@@ -73,6 +74,7 @@ rule evaluate:
         runtime=resources_of.by_size(small=20, large=480),
         gpu=resources_of.gpus,
         gpu_shares=resources_of.gpu_shares,
+        nodes=1,
         group_width=resources_of.group_width,
         turns=1,
     params:

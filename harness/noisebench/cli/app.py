@@ -8,6 +8,7 @@ from noisebench.cli import (
     clean,
     dashboard,
     data,
+    doctor,
     entropy,
     leaderboard,
     methods,
@@ -22,7 +23,7 @@ from noisebench.process import tune_process
 from noisebench.supervision import supervise
 
 # The workflow supervises its own jobs.
-RUN_USERS_CODE = ("plan", "methods", "new", "check", "submit", "verify", "entropy")
+RUN_USERS_CODE = ("plan", "doctor", "methods", "new", "check", "submit", "verify", "entropy")
 
 app = typer.Typer(
     help="A fair benchmark for noise injected into a network's features.",
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(plan.plan)
+app.command()(doctor.doctor)
 app.command()(clean.clean)
 app.command()(leaderboard.leaderboard)
 app.command()(dashboard.dashboard)

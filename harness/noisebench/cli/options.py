@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from noisebench.errors import UserError
 from noisebench.results.metrics import METRICS
 
 
@@ -29,6 +30,7 @@ DeviceOption = Annotated[Device | None, typer.Option(help="By default, a GPU if 
 DevicesOption = Annotated[
     int | None, typer.Option(min=1, help="Devices that each run spans, in place of the recipe's.")
 ]
+Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for each run.")]
 Folders = Annotated[
     list[Path] | None,
     typer.Argument(
@@ -47,3 +49,12 @@ Against = Annotated[
     str | None,
     typer.Option(metavar="METHOD", help="The label to compare with.", show_default="none"),
 ]
+
+
+def suite_and_rest(arguments: list[str] | None) -> tuple[str, list[str]]:
+    """Splits `[SUITE] [-- OPTIONS]`, whose options are another program's."""
+    rest = list(arguments or [])
+    suite = rest.pop(0) if rest and not rest[0].startswith("-") else "quick"
+    if rest and not rest[0].startswith("-"):
+        raise UserError("give one suite. A suite file with `include: [a, b]` runs several.")
+    return suite, rest

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from noisebench.cli.options import DeviceOption, DevicesOption, Methods, Out, Profile, ProfileOption
+from noisebench.cli.options import (
+    DeviceOption,
+    DevicesOption,
+    Methods,
+    Out,
+    Profile,
+    ProfileOption,
+    Threads,
+    suite_and_rest,
+)
 from noisebench.errors import UserError
 from noisebench.supervision import supervise
 
@@ -22,7 +31,7 @@ def run(
     method: Methods = None,
     device: DeviceOption = None,
     devices: DevicesOption = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="CPU threads for each run.")] = None,
+    threads: Threads = None,
     runs_per_gpu: Annotated[
         int | None, typer.Option(min=1, help="Small runs that share a GPU; by default, 4.")
     ] = None,
@@ -42,11 +51,7 @@ def run(
     from noisebench.pipeline.launch import launch, make_request
     from noisebench.suite.loading import load_suites
 
-    snakemake_args = list(arguments or [])
-    names_suite = snakemake_args and not snakemake_args[0].startswith("-")
-    suite = snakemake_args.pop(0) if names_suite else "quick"
-    if snakemake_args and not snakemake_args[0].startswith("-"):
-        raise UserError("give one suite. A suite file with `include: [a, b]` runs several.")
+    suite, snakemake_args = suite_and_rest(arguments)
     load_suites(suite)  # most mistakes show here, without waiting for Snakemake
 
     if debug is not None:

@@ -24,11 +24,11 @@ def step(
 
     invocation = Invocation(folder)
     if name == "serve":
-        steps = partial(do_job, invocation), partial(_planner, invocation)
+        steps = (lambda _, job: do_job(invocation, job)), partial(_planner, invocation)
         Server(invocation, Path(argument), *steps).serve()
     end_with(os.getppid())
     supervise()
-    do_job(invocation, name, argument)
+    do_job(invocation, argument)
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from noisebench.locations import cache_folder
 from noisebench.pipeline.resolve import Resolved
+from noisebench.pipeline.work import Request
 from noisebench.results.runs import RunFolder
 from noisebench.suite.expand import PlannedTrial
 from noisebench.suite.specs import MAX_THUMBNAIL, SMALL_RESNET, CorruptionSpec, RunSpec
 
-# For each device of a run that is not small. Beside a GPU they only load images.
-LARGE_THREADS = {"cpu": 4, "cuda": 8}
+LARGE_THREADS = 4  # on a CPU, for each device of a run that is not small
 
 
 @dataclass
@@ -74,8 +74,11 @@ def is_small(run: RunSpec) -> bool:
     return run.model.name == SMALL_RESNET and run.model.preprocessing.size <= MAX_THUMBNAIL
 
 
-def threads_for(run: RunSpec, device: str) -> int:
-    return 1 if is_small(run) else LARGE_THREADS[device]
+def threads_for(run: RunSpec, request: Request) -> int:
+    """Beside a GPU they only load images."""
+    if is_small(run):
+        return 1
+    return request.cores_per_gpu if request.device == "cuda" else LARGE_THREADS
 
 
 def missing_corruptions(unfinished: dict[str, Unfinished]) -> dict[str, CorruptionSpec]:

@@ -34,7 +34,7 @@ def debug(request: Request, label: str, threads: int | None) -> None:
         planned = next(each for each in resolved.planned if each.trial.label == label)
         conditions = [each for each in planned.data.task.conditions if each.origin == "clean"]
         print(f"{name_trial(planned.trial)}, of {resolved.benchmark.name}. Nothing is stored.")
-        torch.set_num_threads(threads or threads_for(planned.run, request.device))
+        torch.set_num_threads(threads or threads_for(planned.run, request))
         weights = resolved.weights_files.get(planned.run.model.weights)
         job = RunJob(run=planned.run, starting_weights=weights)
         with open_devices(request.device) as devices:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -77,19 +77,12 @@ def make_forecast(request: Request, timed: bool) -> Forecast:
             forecast.resolved[file.name] = resolve(file, request, snapshots)
         _note_maps(forecast, snapshots)
         forecast.unfinished = find_unfinished(list(forecast.resolved.values()), request.results)
-        specs = missing_corruptions(forecast.unfinished).values()
-        forecast.corrupted_sets = len(specs)
-        forecast.corrupted_bytes = round(
-            sum(g.pixels * (3 if g.stores_pixels else JPEG_BYTES_A_PIXEL) for g in specs)
-        )
-        work = list(forecast.unfinished.values())
-        for resolved in forecast.resolved.values():  # later rounds, as if no row stopped early
-            last, further = resolved.planned[-1], resolved.most_trials - len(resolved.planned)
-            whole = replace(last, data=replace(last.data, task=resolved.benchmark.tasks[-1]))
-            work += [Unfinished(True, None, [whole])] * further
-        forecast.result_bytes = _result_bytes(work, snapshots)
+        forecast.corrupted_sets = len(missing_corruptions(forecast.unfinished))
+        forecast.corrupted_bytes = corrupted_bytes(forecast.unfinished)
+        work = work_of_all_rounds(forecast.resolved.values(), forecast.unfinished)
+        forecast.result_bytes = result_bytes(work, snapshots)
         if timed:
-            forecast.seconds = _seconds(work, snapshots, request.device)
+            forecast.seconds = _seconds(work, snapshots, request)
     return forecast
 
 
@@ -124,7 +117,24 @@ def _note_maps(forecast: Forecast, snapshots: Path) -> None:
             }
 
 
-def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:
+def work_of_all_rounds(
+    resolved: Iterable[Resolved], unfinished: dict[str, Unfinished]
+) -> list[Unfinished]:
+    """Later rounds count as if no row stopped early."""
+    work = list(unfinished.values())
+    for each in resolved:
+        last, further = each.planned[-1], each.most_trials - len(each.planned)
+        whole = replace(last, data=replace(last.data, task=each.benchmark.tasks[-1]))
+        work += [Unfinished(True, None, [whole])] * further
+    return work
+
+
+def corrupted_bytes(unfinished: dict[str, Unfinished]) -> int:
+    specs = missing_corruptions(unfinished).values()
+    return round(sum(s.pixels * (3 if s.stores_pixels else JPEG_BYTES_A_PIXEL) for s in specs))
+
+
+def result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:
     weights: dict[str, int] = {}
     total = 0
     for each in work:
@@ -139,17 +149,17 @@ def _result_bytes(work: Sequence[Unfinished], snapshots: Path) -> int:
     return total
 
 
-def _seconds(work: Sequence[Unfinished], snapshots: Path, device: str) -> float:
+def _seconds(work: Sequence[Unfinished], snapshots: Path, request: Request) -> float:
     """One run of each kind is timed. Methods differ little in cost, unless active at test."""
-    cores = os.cpu_count() or 1
+    cores, device = os.cpu_count() or 1, request.device
     paces: dict[object, Pace] = {}
     total = 0.0
     with open_devices(device) as devices:
         for each in work:
             run = each.planned[0].run
-            threads = min(threads_for(run, device), cores)
+            threads = min(threads_for(run, request), cores)
             torch.set_num_threads(threads)
-            is_warm = threads_for(run, device) == run.recipe.devices == 1
+            is_warm = threads_for(run, request) == run.recipe.devices == 1
             start = START_SECONDS * (WARM_START if is_warm else 1)
             seconds = start * (len(each.planned) + each.trains)
             for need in each.planned:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
@@ -24,12 +25,15 @@ def make_request(
 ) -> Request:
     """Returns what the workflow would ask for, to a command that does without it."""
     sys.path.insert(0, str(locations.SHIPPED))
-    from workflow.gpus import choose_device
+    from workflow.gpus import choose_device, cores_per_gpu
 
+    is_local = profile == "default"
     return Request(
         suite=suite,
         results=results,
-        device=choose_device(device, is_local=profile == "default"),
+        device=choose_device(device, is_local),
+        on_cluster=not is_local,
+        cores_per_gpu=cores_per_gpu(is_local, len(os.sched_getaffinity(0))),
         methods=tuple(methods or ()),
         devices=devices,
     )

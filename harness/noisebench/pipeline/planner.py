@@ -1,8 +1,11 @@
 """The workflow's steps that concern a whole suite. One process does them all, round after round,
 so data is walked and plugins are read only once."""
 
+import os
+import subprocess
+import sys
 import time
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,7 +31,14 @@ from noisebench.results.aggregate import (
 from noisebench.suite.loading import SuiteFile, load_suites
 from noisebench.suite.manifest import Manifest
 from noisebench.suite.specs import Benchmark
-from noisebench.training.devices import require_gpu
+
+TRY_A_KERNEL = """
+from noisebench.training.devices import UnusableDevice, require_gpu
+try:
+    require_gpu()
+except UnusableDevice as error:
+    print(error)
+"""
 
 
 class Planner:
@@ -105,7 +115,8 @@ class Planner:
         if jobs := plan.due("corrupt", "train", "evaluate"):
             self.problems.clear()
             if request.gpus and not request.is_preview:
-                _check_gpus(len(request.gpus), max(job.devices for job in jobs))
+                _check_width([*request.gpus], max(job.devices for job in jobs))
+                _try_a_kernel(next(iter(request.gpus)))
         self._write(plan)
 
     def _differs(self, benchmark: Benchmark) -> bool:
@@ -149,11 +160,25 @@ def _modified(file: Path) -> float:
     return file.stat().st_mtime if file.exists() else 0
 
 
-def _check_gpus(present: int, widest_run: int) -> None:
-    """Once, so that hundreds of jobs do not each fail on it."""
-    if widest_run > present:
+def _check_width(gpus: list[str], widest_run: int) -> None:
+    # NCCL cannot join MIG slices.
+    if widest_run > 1 and any(name.startswith("MIG-") for name in gpus):
         raise UserError(
-            f"a run spans {widest_run} devices, and this machine has {present} GPU(s). Lower "
+            "a run cannot span MIG slices. Set `devices` to 1, or name whole GPUs in "
+            "CUDA_VISIBLE_DEVICES."
+        )
+    if widest_run > len(gpus):
+        raise UserError(
+            f"a run spans {widest_run} devices, and this machine has {len(gpus)} GPU(s). Lower "
             "`devices`."
         )
-    require_gpu()
+
+
+@cache
+def _try_a_kernel(gpu: str) -> None:
+    """Once, so that hundreds of jobs do not each fail on it. In a process of its own, since this
+    one would hold on to the GPU's memory."""
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": gpu}
+    command = [sys.executable, "-P", "-c", TRY_A_KERNEL]
+    if fault := subprocess.run(command, capture_output=True, text=True, env=environment).stdout:
+        raise UserError(fault.strip())

@@ -111,7 +111,7 @@ def _cards(
     plugins: Plugins,
     ranges: dict[str, SearchRange],
 ) -> Cards:
-    precision = partial(choose_precision, kind=request.device)
+    precision = partial(choose_precision, kind=request.device, on_cluster=request.on_cluster)
     seen = model.has_seen_training_data
     cards = Cards(inputs, model.spec, seen, *plugins, precision, request.devices, ranges)
     return replace(cards, checkpoints=model.checkpoints)

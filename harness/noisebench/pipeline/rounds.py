@@ -113,7 +113,7 @@ class Rounds:
             run=run_id,
             method=run.noise.method if run.noise else BASELINE,
             is_small=is_small(run),
-            threads=threads_for(run, self.request.device),
+            threads=threads_for(run, self.request),
             devices=run.recipe.devices,
             kind=f"{run.model.name} {run.algorithm}",
             cost=max(1, TRAINING_COST * _images_trained_on(run) * pixels),

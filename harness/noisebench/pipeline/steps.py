@@ -23,20 +23,33 @@ if TYPE_CHECKING:
     from noisebench.training.devices import Devices
 
 
-def do_job(invocation: Invocation, rule: str, name: str) -> None:
+def do_job(invocation: Invocation, name: str) -> None:
     file, request = invocation.job_file(name), invocation.request
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         # A log holds every try.
         started = f"started at {datetime.now():%F %T} on {platform.node()}"
         print(f"{file.job.title}: {started}", flush=True)
         take_devices(request, file.job)
-    from noisebench.training.devices import open_devices
+    from noisebench.training.devices import UnusableDevice
 
+    try:
+        _do_on_devices(invocation, file)
+    except UnusableDevice as error:
+        write_text(invocation.device_fault_file, f"on {platform.node()}, {error}")
+        raise
+
+
+def _do_on_devices(invocation: Invocation, file: JobFile) -> None:
+    from noisebench.training.devices import open_devices, require_precision
+
+    request, rule, name = invocation.request, file.job.rule, file.job.name
     step = {"corrupt": corrupt, "train": train, "evaluate": evaluate}[rule]
     with (
         open_devices(request.device) as devices,
         progress.reporting_to(invocation.progress_file(name)) if devices.is_main else nullcontext(),
     ):
+        if file.training:
+            require_precision(file.training.run.recipe.precision, request.device)
         record = step(invocation, file, devices)
         # Where the record itself cannot be the job's output, a copy is.
         if devices.is_main and record != (output := request.results / file.job.output):

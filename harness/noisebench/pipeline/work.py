@@ -25,6 +25,8 @@ class Request(Spec):
     devices: int | None = None  # replaces the recipe's
     # This machine's, by their names in CUDA_VISIBLE_DEVICES. None on a cluster, which assigns them.
     gpus: dict[str, str] = {}
+    on_cluster: bool = False  # then the jobs' devices are not this machine's
+    cores_per_gpu: int = 8
     runs_per_gpu: int = 1  # small ones
     tensorboard: bool = False
     benchmarks: tuple[str, ...] = ()  # of the suite's, where not all are wanted
@@ -101,6 +103,11 @@ class Invocation:
     def error_file(self) -> Path:
         """The one message that the command ends with."""
         return self.folder / "error.txt"
+
+    @property
+    def device_fault_file(self) -> Path:
+        """Why a job could not use its device."""
+        return self.folder / "device.txt"
 
     def plan_file(self, number: int) -> Path:
         return self.folder / f"round-{number}.json"

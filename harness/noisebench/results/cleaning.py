@@ -1,6 +1,5 @@
 """What can be deleted from a results folder and from the cache."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from noisebench.errors import UserError
+from noisebench.files import try_lock
 from noisebench.locations import cache_folder
 from noisebench.results.aggregate import BENCHMARK_FILE, read_benchmark
 from noisebench.results.runs import RunFolder
@@ -79,8 +79,6 @@ def no_workflow_in(results: Path) -> Iterator[None]:
         yield
         return
     with file.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"a workflow is writing to {results}. Wait for it to end.") from None
+        if not try_lock(lock):
+            raise UserError(f"a workflow is writing to {results}. Wait for it to end.")
         yield

@@ -17,6 +17,19 @@ from noisebench.seeding import CPU
 
 Value = TypeVar("Value")
 
+# Words of CUDA's and PyTorch's errors.
+PASSING_FAULTS = ("out of memory", "busy or unavailable")
+TOO_OLD = ("too old", "no kernel image", "insufficient", "ARCH_MISMATCH")
+OLDER_BUILD = (
+    "Its CUDA 13 build needs driver 580 and a GPU newer than the V100. For older ones, install its "
+    "CUDA 12 build: see NOISEBENCH_TORCH_INDEX in docs/containers-and-clusters.md."
+)
+CHECK_THE_DRIVER = "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
+
+
+class UnusableDevice(UserError):
+    """No further try on this device would do better."""
+
 
 @dataclass(frozen=True)
 class Devices:
@@ -69,26 +82,45 @@ def _end_with(parent: int) -> None:
 
 
 def require_gpu(index: int = 0) -> None:
-    if index >= torch.cuda.device_count() or not torch.cuda.is_available():
-        raise UserError(
-            f"this job asked for a GPU and PyTorch {torch.__version__} finds none for it. Check "
-            "the driver and CUDA_VISIBLE_DEVICES, or choose the device `cpu`."
-        )
+    """Runs a real kernel, since PyTorch lists a GPU for which it has none."""
+    build = f"PyTorch {torch.__version__}"
+    try:
+        torch.cuda.init()
+        if index >= torch.cuda.device_count():
+            raise RuntimeError(f"There is no GPU {index}")
+        ones = torch.ones(1, 1, 2, 2, device=torch.device("cuda", index))
+        torch.conv2d(ones + ones, ones).item()
+    except (RuntimeError, AssertionError) as error:  # the second from a build without CUDA
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        if any(words in cause for words in PASSING_FAULTS):
+            raise
+        remedy = OLDER_BUILD if any(words in cause for words in TOO_OLD) else CHECK_THE_DRIVER
+        raise UnusableDevice(
+            f"this job asked for a GPU, and {build} cannot compute on it ({cause}). {remedy} Or "
+            "choose the device `cpu`."
+        ) from None
 
 
 def has_native_bfloat16(kind: str) -> bool:
     if kind == "cuda":
-        # A cluster's login node sees no GPU, and its compute nodes are taken to be recent.
+        # Without a GPU, as when planning for another machine, it is taken to be a recent one.
         return not torch.cuda.is_available() or torch.cuda.is_bf16_supported(False)
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def choose_precision(asked: str, kind: str) -> str:
-    if asked == "mixed" or (asked == "auto" and kind == "cuda"):
-        return "bfloat16" if has_native_bfloat16(kind) else "float32"
-    if asked == "bfloat16" and not has_native_bfloat16(kind):
-        raise UserError(
-            f"this {'GPU' if kind == 'cuda' else 'CPU'} only emulates bfloat16, slowly. "
-            "Use `precision: mixed`, which takes it where it is native."
+def require_precision(precision: str, kind: str) -> None:
+    if precision == "bfloat16" and not has_native_bfloat16(kind):
+        raise UnusableDevice(
+            f"this {'GPU' if kind == 'cuda' else 'CPU'} only emulates bfloat16, slowly. Set "
+            "`precision: float32` in the recipe, or ask for newer hardware."
         )
+
+
+def choose_precision(asked: str, kind: str, on_cluster: bool = False) -> str:
+    """A login node says nothing of a cluster's nodes. Each job there checks its own device."""
+    if asked == "mixed" or (asked == "auto" and kind == "cuda"):
+        is_native = kind == "cuda" if on_cluster else has_native_bfloat16(kind)
+        return "bfloat16" if is_native else "float32"
+    if not on_cluster:
+        require_precision(asked, kind)
     return "float32" if asked == "auto" else asked

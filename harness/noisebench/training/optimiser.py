@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import chain
 
 import torch
 from torch import nn
@@ -33,9 +34,13 @@ def build_optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     ]
     fused = network.device.type == "cuda" or None
     if recipe.optimizer == "sgd":
-        return torch.optim.SGD(
+        sgd = torch.optim.SGD(
             groups, momentum=recipe.momentum, nesterov=recipe.nesterov, fused=fused
         )
+        # Fused SGD makes its buffers in the first step only, and a gradient may first come later.
+        for parameter in chain(*grouped.values()) if fused and recipe.momentum else ():
+            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return sgd
     return {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimizer](
         groups, fused=fused
     )

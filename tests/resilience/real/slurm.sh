@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs a small suite on a one-node Slurm, cancels a training job midway, and compares the results
-# with an undisturbed local run's. Arguments go to Snakemake.
+# Runs a small suite on a one-node Slurm, cancels its job midway, pre-empts the next, and compares
+# the results with an undisturbed local run's. The node lists a GPU that does not work. Arguments go
+# to Snakemake.
 source "$(dirname "$0")/common.sh"
 
 if [ -z "${IN_OWN_NAMESPACES:-}" ]; then
@@ -37,9 +38,14 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName=$node NodeAddr=127.0.0.1 CPUs=8 RealMemory=32000
-PartitionName=all Nodes=$node Default=YES State=UP
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+GresTypes=gpu
+NodeName=$node NodeAddr=127.0.0.1 CPUs=8 RealMemory=32000 Gres=gpu:1
+PartitionName=all Nodes=$node Default=YES State=UP PriorityTier=1
+PartitionName=urgent Nodes=$node State=UP PriorityTier=2
 SETTINGS
+echo "Name=gpu File=/dev/null" >/etc/slurm/gres.conf
 
 started=()
 clear_up() {
@@ -63,24 +69,39 @@ await 60 is_idle
 
 cd "$state/work"
 cp "$here/small.yaml" .
-printf 'extends: small\nrecipe: {epochs: 20}\nmethods: [none]\n' >longer.yaml
-
-step "On Slurm"
+printf 'extends: small\nrecipe: {epochs: 30}\nmethods: [none]\nseeds: [0, 1]\n' >longer.yaml
 # Without an accounting daemon, only squeue knows of the jobs.
-timeout -k 30 1200 "$venv/bin/noisebench" run longer --profile slurm --out cluster -- \
-    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 2 \
-    --seconds-between-status-checks 2 --slurm-no-account "$@" &
+options=(--slurm-status-command squeue --slurm-init-seconds-before-status-checks 2
+    --seconds-between-status-checks 2 --slurm-no-account "$@")
+on_slurm() { timeout -k 30 1200 "$venv/bin/noisebench" "$@"; }
+jobs_of() { squeue --noheader --states="$1" --format='%i %k' | awk "/$2/ {print \$1}"; }
+resumptions() { cat cluster/logs/train/*.log | grep -c "resuming at step"; }
+
+step "On Slurm, with one job cancelled and one pre-empted"
+on_slurm run longer --profile slurm --device cpu --out cluster -- "${options[@]}" &
 workflow=$!
 started+=($workflow)
 has_checkpoint() { compgen -G "cluster/runs/*/resume.pt"; }
 await 600 has_checkpoint
-job=$(squeue --noheader --format='%i %k' | awk '/rule_train/ {print $1}')
-echo "Cancelling job $job."
-scancel "$job"
+scancel "$(jobs_of running small_none)"
+has_resumed() { [ "$(resumptions)" -ge 1 ]; }
+await 600 has_resumed
+sbatch --quiet --partition=urgent --exclusive --output=/dev/null --wrap true
 wait $workflow
-grep "resuming at step" cluster/logs/train/*.log || fail "the cancelled job did not resume"
+[ -n "$(jobs_of preempted small_none)" ] || fail "no job was pre-empted"
+[ "$(jobs_of all small_none | wc -l)" = 3 ] || fail "the two runs were not one job of three tries"
 
 step "Undisturbed, on this machine"
 "$venv/bin/noisebench" run longer --out local --device cpu >/dev/null
 compare "$PWD/cluster" "$PWD/local"
+
+step "On the GPU that does not work"
+printf 'extends: small\nmethods: [none]\ncorruptions: {names: []}\n' >one.yaml
+! on_slurm doctor one --profile slurm >said || fail "doctor passed a node without a GPU"
+cat said
+grep -q "^FAILED *device" said || fail "doctor did not name the device"
+! on_slurm run one --profile slurm --out gpu -- "${options[@]}" 2>said || fail "a run used no GPU"
+tail -n 1 said
+grep -q "^error: on .*cannot compute on it" said || fail "the fault was not named"
+[ "$(cat gpu/logs/train/*.log | grep -c 'started at')" = 1 ] || fail "the job was tried again"
 step "Passed"
