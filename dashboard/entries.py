@@ -6,7 +6,6 @@ from dashboard.blocks import Blocks, Listing
 from dashboard.selection import Selection
 from noisebench.reporting.columns import text
 from noisebench.reporting.rendering import Table
-from noisebench.submissions.records import ENTRY_FILE, Entry, read_entry
 
 
 def credit(selection: Selection) -> Blocks:
@@ -18,7 +17,7 @@ def credit(selection: Selection) -> Blocks:
             "Link": entry.credit.link or "",
             "Bundle SHA-256": entry.bundle_sha256,
         }
-        for entry in _entries(selection)
+        for entry in selection.library.entries(selection.results)
     ]
     yield from _listing(selection, "entries", "published entries", rows)
 
@@ -37,15 +36,10 @@ def provenance(selection: Selection) -> Blocks:
             "Commits": ", ".join(runs.commits),
             "Data checked": "yes" if entry.record.data_checked else "no",
         }
-        for entry in _entries(selection)
+        for entry in selection.library.entries(selection.results)
         for runs in [entry.record.provenance]
     ]
     yield from _listing(selection, "entry_provenance", "provenance of published entries", rows)
-
-
-def _entries(selection: Selection) -> list[Entry]:
-    folders = selection.results.folders
-    return [read_entry(folder) for folder in folders if (folder / ENTRY_FILE).exists()]
 
 
 def _listing(selection: Selection, name: str, title: str, rows: list[dict[str, str]]) -> Blocks:

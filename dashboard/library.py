@@ -5,79 +5,108 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from noisebench.errors import UserError
+import pandas as pd
+
+from dashboard.verdicts import verdicts_of
+from noisebench import locations
 from noisebench.results.aggregate import results_folder
-from noisebench.results.leaderboard import Leaderboard, labels_of
+from noisebench.results.leaderboard import Leaderboard, labels_of, leaderboards
 from noisebench.results.loading import BenchmarkResults, find_benchmarks, load_benchmarks
+from noisebench.results.stores import skipping_damage
+from noisebench.submissions.records import ENTRY_FILE, Entry, read_entry
+
+# Where `verify --accept` writes, and what was shipped. In a checkout they are one folder.
+PUBLISHED_FOLDERS = (Path("leaderboard"), locations.LEADERBOARD)
 
 
 class Library:
-    """`published` is the folder of accepted entries. A run of the user's own goes before theirs."""
+    """A run in the user's `own` folders goes before a `published` one. `by` and `against` are the
+    defaults of the benchmarks that have them."""
 
-    def __init__(self, folders: Sequence[Path], published: Path) -> None:
-        self.own_folders = [folder for folder in folders if folder.resolve() != published.resolve()]
-        self.published_folder = published.resolve()
-        self.problems: list[str] = []
-        paths = [path for folder in folders for path in find_benchmarks(folder)]
-        try:
-            loaded = load_benchmarks(paths)
-        except (UserError, OSError):
-            loaded = load_benchmarks([path for path in paths if self._is_readable(path)])
-        self.benchmarks = {results.title: results for results in sorted(loaded, key=self._place)}
-        self._boards: dict[tuple[str, str | None, str | None, bool], Leaderboard] = {}
-
-    def _place(self, results: BenchmarkResults) -> tuple[int, ...]:
-        """The user's own as they came, and then the published ones, the widest comparison first."""
-        if self.entries(results) != results.folders:
-            return (0,)
-        return 1, -len(labels_of(results)), -len(results.benchmark.trials)
-
-    def _is_readable(self, path: Path) -> bool:
-        """One damaged folder must not hide the others."""
-        try:
-            load_benchmarks([path])
-        except (UserError, OSError) as error:
-            self.problems.append(str(error))
-            return False
-        return True
+    def __init__(
+        self,
+        own: Sequence[Path],
+        published: Sequence[Path] = (),
+        by: str | None = None,
+        against: str | None = None,
+    ) -> None:
+        self.own_folders = own
+        self.problems: list[str] = []  # it grows as pages come to damaged files
+        paths: dict[Path, Path] = {}
+        for folder in (*own, *published):
+            for path in find_benchmarks(folder):
+                paths.setdefault(path.resolve(), path)
+        loaded = load_benchmarks(paths.values(), problems=self.problems)
+        self.benchmarks = {results.title: results for results in sorted(loaded, key=_place)}
+        self.boards = {
+            board.results.title: board
+            for board in leaderboards(list(self.benchmarks.values()), by, against)
+        }
+        self._ranked = {
+            (title, each.by, each.against, False): each for title, each in self.boards.items()
+        }
+        self._verdicts: dict[Leaderboard, pd.DataFrame] = {}
 
     @property
     def lacks_own(self) -> bool:
         """The user's folders have no benchmark, though there may be published ones."""
-        return bool(self.own_folders) and not any(map(find_benchmarks, self.own_folders))
+        return not any(map(find_benchmarks, self.own_folders))
 
-    def board(
-        self, title: str, by: str | None = None, against: str | None = None, bootstrap: bool = False
-    ) -> Leaderboard:
+    def board(self, title: str, by: str, against: str, bootstrap: bool = False) -> Leaderboard:
         key = (title, by, against, bootstrap)
-        if key not in self._boards:
-            self._boards[key] = Leaderboard(self.benchmarks[title], by, against, bootstrap)
-        return self._boards[key]
+        if key not in self._ranked:
+            self._ranked[key] = Leaderboard(self.benchmarks[title], by, against, bootstrap)
+        return self._ranked[key]
 
-    def entries(self, results: BenchmarkResults) -> list[Path]:
-        return [
-            folder
-            for folder in results.folders
-            if folder.resolve().is_relative_to(self.published_folder)
-        ]
+    def verdicts(self, board: Leaderboard) -> pd.DataFrame:
+        if board not in self._verdicts:
+            self._verdicts[board] = verdicts_of(board)
+        return self._verdicts[board]
+
+    def meant_by(self, name: str) -> list[str]:
+        """Return the titles that a name in a link may stand for. A title gains its folder's name
+        when a namesake appears, and loses it again."""
+        found = self.benchmarks.items()
+        return [title for title, each in found if name in (each.benchmark.name, *each.long_titles)]
 
     @cached_property
     def names(self) -> dict[str, str]:
         """By title, what the reader picks from."""
         names = {}
         for title, results in self.benchmarks.items():
-            entries = self.entries(results)
-            whose = "published" if entries == results.folders else "yours and published"
-            names[title] = f"{title} ({whose})" if entries else title
+            whose = "published" if is_published(results) else "yours and published"
+            names[title] = f"{title} ({whose})" if _entry_folders(results) else title
         return names
 
-    def published_settings(self, results: BenchmarkResults) -> frozenset[str]:
-        """Those with a published run, where the user's own runs stand beside them."""
-        entries = self.entries(results)
-        if entries in ([], results.folders):
-            return frozenset()
-        trials = [trial for trial in results.trials if results.folder_of(trial) in entries]
-        return frozenset(results.metrics["setting"][results.metrics["trial"].isin(trials)])
+    def credit(self, results: BenchmarkResults) -> str:
+        return "; ".join(f"{each.name}, by {each.credit.author}" for each in self.entries(results))
+
+    def entries(self, results: BenchmarkResults) -> list[Entry]:
+        entries = []
+        for folder in _entry_folders(results):
+            with skipping_damage(self.problems):
+                entries.append(read_entry(folder))
+        return entries
+
+
+def published_settings(results: BenchmarkResults) -> frozenset[str]:
+    """Return the settings that an entry holds, whoever else has run them too."""
+    return frozenset().union(*map(results.settings_in, _entry_folders(results)))
+
+
+def is_published(results: BenchmarkResults) -> bool:
+    return _entry_folders(results) == results.folders
+
+
+def _entry_folders(results: BenchmarkResults) -> list[Path]:
+    return [folder for folder in results.folders if (folder / ENTRY_FILE).exists()]
+
+
+def _place(results: BenchmarkResults) -> tuple[int, ...]:
+    """The user's own as they came, and then the published ones, the widest comparison first."""
+    if not is_published(results):
+        return (0,)
+    return 1, -len(labels_of(results)), -len(results.benchmark.trials)
 
 
 def stamp(folders: Sequence[Path]) -> int:

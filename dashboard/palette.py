@@ -1,6 +1,7 @@
 """A method's colour, which depends on its name alone, and a shape for each label."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,8 +20,11 @@ BUILT_IN = {
     "linear_transform_optimal": "#e76300",
     "salt_and_pepper": "#b9ac70",
 }
-# For plugins, from the schemes of Okabe and Ito, and of Paul Tol.
-SPARE = ("#44bb99", "#cc79a7", "#117733", "#882255")
+# For the other methods, from the schemes of Okabe and Ito, and of Paul Tol.
+SPARE = (
+    *("#44bb99", "#cc79a7", "#117733", "#aa4499"),
+    *("#ee8866", "#999933", "#6f63c4", "#cc6677"),
+)
 SHAPES = (
     *("circle", "square", "diamond", "triangle-up"),
     *("cross", "triangle-down", "triangle-right", "triangle-left"),
@@ -37,9 +41,10 @@ class Palette:
 
     colours: dict[str, str]
     shapes: dict[str, str]
+    names: dict[str, str]  # as a legend prints them
 
     @classmethod
-    def of(cls, benchmark: Benchmark) -> Self:
+    def of(cls, benchmark: Benchmark, name: Callable[[str], str] = str) -> Self:
         colours = {
             trial.label: colour_of(trial.method) for trial in (*benchmark.search, *benchmark.trials)
         }
@@ -49,4 +54,4 @@ class Palette:
         for label, colour in colours.items():
             shapes[label] = SHAPES[(every.index(colour) + seen[colour]) % len(SHAPES)]
             seen[colour] += 1
-        return cls(colours, shapes)
+        return cls(colours, shapes, {label: name(label) for label in colours})

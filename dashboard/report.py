@@ -1,118 +1,217 @@
-"""The pages as files: each table in three formats, each chart as SVG, and one HTML page."""
+"""The pages as a static site, with each table in three formats and each chart as SVG and PDF."""
 
-import base64
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from urllib.parse import parse_qsl, quote
 
-import vl_convert
 from markupsafe import Markup
 
 from dashboard import markup
-from dashboard.blocks import Block, Controls, Figure, Heading, Listing
+from dashboard.blocks import Block, Controls, Figure, Listing, Source
+from dashboard.charts import sizing
 from dashboard.charts.parts import to_spec
-from dashboard.content import PAGES, BenchmarkPage, papers
+from dashboard.content import PAGE_AT, PAGES, BenchmarkPage, Page, method, papers
 from dashboard.library import Library
 from dashboard.markup import DOWNLOADS, file_stem
 from dashboard.selection import Selection
-from noisebench import locations
 from noisebench.errors import UserError
-from noisebench.files import write_text
+from noisebench.files import atomic_write, write_text
+from noisebench.reporting.paper import Style
 from noisebench.reporting.rendering import Table
-from noisebench.reporting.tables import benchmark_tables
-from noisebench.results.leaderboard import Leaderboard, leaderboards
+from noisebench.reporting.tables import benchmark_tables, differences_name
 from noisebench.results.loading import find_benchmarks, no_results
+from noisebench.results.summaries import View
 
 INDEX = "index.html"
+METHODS = "methods"  # the folder of the methods' own pages
 SIGNATURE = '<meta name="generator" content="noisebench">'
-PRINT_STYLE = {
-    "font": "Helvetica, Arial, sans-serif",
-    "view": {"stroke": None},
-    "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal"}
-    | {"gridColor": "#e8eaee"},
-    "legend": {"labelFontSize": 12, "titleFontSize": 12},
-}
+_LIVE_ONLY = ("export",)
 
 
-@dataclass(frozen=True)
-class Chapter:
-    anchor: str  # also the folder of its files
-    heading: Heading
-    sections: dict[str, list[Markup]]
+class _Reader(Controls):
+    """A file's reader can pick nothing, so each option is shown in turn."""
+
+    def each(
+        self, key: str, label: str, options: Mapping[str, str], default: str = ""
+    ) -> list[str]:
+        return list(options)
 
 
-def write_report(folders: Sequence[Path], out: Path, by: str | None, against: str | None) -> Path:
-    """Returns the page. Files of an earlier report are replaced, and no others are touched."""
+def open_library(folders: Sequence[Path], by: str | None, against: str | None) -> Library:
     if empty := [folder for folder in folders if not find_benchmarks(folder)]:
         raise no_results(empty)
-    library = Library(folders, locations.LEADERBOARD)
-    if library.problems:
-        raise UserError("\n".join(library.problems))
-    boards = leaderboards(list(library.benchmarks.values()), by, against)
-    index = out / INDEX
+    library = Library(folders, by=by, against=against)
+    _refuse_damage(library)
+    return library
+
+
+def write_report(library: Library, out: Path, methods: list[str], style: Style) -> Path:
+    """Return the front page. Files of an earlier report are replaced, and no others are touched."""
     try:
-        if index.exists() and SIGNATURE.encode() not in index.read_bytes():
-            raise UserError(f"{index}: noisebench did not write it. Name another folder in --out.")
-        chapters: list[Chapter] = []
-        for board in boards:
-            anchor = file_stem(board.benchmark.name)
-            while anchor.casefold() in (chapter.anchor.casefold() for chapter in chapters):
-                anchor += f"_{len(chapters) + 1}"
-            chapters.append(_chapter(library, board, out / anchor))
-        page = markup.environment.get_template("report.html")
-        write_text(
-            index,
-            page.render(chapters=chapters, style=Markup(markup.STYLE), signature=Markup(SIGNATURE)),
-        )
+        _Site(library, out, methods, style).write()
     except OSError as error:
         raise UserError(
             f"{out}: cannot write the report ({error.strerror}). Name another folder in --out."
         ) from None
-    return index
+    return out / INDEX
 
 
-def _chapter(library: Library, board: Leaderboard, folder: Path) -> Chapter:
-    title = board.results.title
-    chosen = {"benchmark": title, "by": board.by, "against": board.against}
-    ask = Controls({key: [answer] for key, answer in chosen.items()})
-    # The pages show one test set at a time, and the files hold them all.
-    for table in benchmark_tables(board, settings=True):
-        _write_table(table, folder)
-    sections = {
-        # The heading, which every page starts with, stands once.
-        page.title: _write_blocks(list(page.build(library, ask))[1:], folder)
-        for page in PAGES
-        if isinstance(page, BenchmarkPage) and not page.lack(board)
-    }
-    if reported := papers.tables_of(board.benchmark.name):
-        sections["Papers"] = _write_blocks(papers.table_blocks(library, reported), folder)
-    return Chapter(folder.name, Selection(library, title, ask).heading(), sections)
+def _refuse_damage(library: Library) -> None:
+    if library.problems:
+        raise UserError("\n".join(dict.fromkeys(library.problems)))
 
 
-def _write_blocks(blocks: Iterable[Block], folder: Path) -> list[Markup]:
-    parts = []
-    for block in blocks:
-        if isinstance(block, tuple):
-            parts.append(
-                markup.macros.figures([(each, _write_svg(each, folder)) for each in block])
+@dataclass(frozen=True)
+class _Site:
+    library: Library
+    out: Path
+    methods: list[str]
+    style: Style
+
+    @cached_property
+    def _benchmarks(self) -> dict[str, str]:
+        """Each benchmark's folder, by title."""
+        names = {title: each.benchmark.name for title, each in self.library.benchmarks.items()}
+        return _distinct_stems(names, taken=[METHODS, "tables"])
+
+    @cached_property
+    def _methods(self) -> dict[str, str]:
+        """Each method's folder, by label."""
+        stems = _distinct_stems({label: label for label in method.labels_in(self.library)})
+        return {label: f"{METHODS}/{stem}" for label, stem in stems.items()}
+
+    def write(self) -> None:
+        pages = {title: self._pages_of(title) for title in self._benchmarks}
+        files = [
+            f"{self._benchmarks[title]}/{each.path}.html"
+            for title in pages
+            for each in pages[title]
+        ]
+        for file in (INDEX, *files, *(f"{each}/{INDEX}" for each in self._methods.values())):
+            if (path := self.out / file).exists() and SIGNATURE.encode() not in path.read_bytes():
+                raise UserError(
+                    f"{path}: noisebench did not write it. Name another folder in --out."
+                )
+        for title, its_pages in pages.items():
+            self._write_benchmark(title, its_pages)
+        menu = {"Overview": INDEX}
+        menu |= {title: f"{folder}/leaderboard.html" for title, folder in self._benchmarks.items()}
+        for label, folder in self._methods.items():
+            blocks = method.blocks(self.library, self._ask(name=label))
+            self._write_page(f"{folder}/{INDEX}", PAGE_AT["method"], label, menu, blocks)
+        blocks = PAGES[0].build(self.library, self._ask())
+        self._write_page(INDEX, PAGES[0], PAGES[0].title, menu, blocks)
+
+    def _ask(self, **chosen: str) -> Controls:
+        answers = {key: [answer] for key, answer in chosen.items()}
+        return _Reader(answers | {"method": self.methods}, self.style)
+
+    def _pages_of(self, title: str) -> list[Page]:
+        board = self.library.boards[title]
+        pages: list[Page] = [
+            page
+            for page in PAGES
+            if isinstance(page, BenchmarkPage)
+            and page.path not in _LIVE_ONLY
+            and not page.lack(board)
+        ]
+        return [*pages, PAGE_AT["papers"]] if papers.tables_of(board) else pages
+
+    def _write_benchmark(self, title: str, pages: list[Page]) -> None:
+        library, folder, board = self.library, self._benchmarks[title], self.library.boards[title]
+        menu = {"Overview": INDEX} | {page.title: f"{folder}/{page.path}.html" for page in pages}
+        ask = self._ask(benchmark=title)
+        selection = Selection(library, title, ask)
+        for table in benchmark_tables(board, settings=True):
+            self._write_table(selection.listing(table).table, self.out / folder)
+        for page in pages:
+            blocks = (
+                page.build(library, ask)
+                if isinstance(page, BenchmarkPage)
+                else papers.table_blocks(library, papers.tables_of(board))
             )
-            continue
-        if isinstance(block, Listing):
-            _write_table(block.table, folder)
-            parts.append(markup.macros.title(block.table.title))
-        parts.append(markup.to_html(block))
-    return parts
+            self._write_page(menu[page.title], page, f"{title}: {page.title}", menu, blocks)
+
+    def _write_page(
+        self, file: str, page: Page, title: str, menu: dict[str, str], blocks: Iterable[Block]
+    ) -> None:
+        folder, up = (self.out / file).parent, "../" * (len(PurePosixPath(file).parts) - 1)
+        parts = [part for block in blocks for part in self._write_block(block, folder, up)]
+        _refuse_damage(self.library)
+        html = markup.environment.get_template("report.html").render(
+            title=title,
+            page=page,
+            menu={name: up + quote(address) for name, address in menu.items()},
+            masthead=markup.macros.masthead(page),
+            parts=parts,
+            style=Markup(markup.STYLE),
+            signature=Markup(SIGNATURE),
+        )
+        write_text(self.out / file, html)
+
+    def _write_block(self, block: Block, folder: Path, up: str) -> Iterable[Markup]:
+        if isinstance(block, tuple):
+            drawn = [(each, _write_chart(each, folder, len(block))) for each in block]
+            if not (listing := block[0].listing):
+                yield markup.macros.figures(drawn)
+                return
+            yield self._listing(listing, folder, up, {"PDF": f"{drawn[0][1]}.pdf"})
+        elif isinstance(block, Listing):
+            yield self._listing(block, folder, up, {})
+        elif not isinstance(block, Source):
+            yield markup.to_html(block, lambda link: up + self._address(link))
+
+    def _listing(self, listing: Listing, folder: Path, up: str, files: dict[str, str]) -> Markup:
+        table = listing.table
+        files |= self._write_table(table, folder)
+        colours = {self.style.name(label): each for label, each in listing.colours.items()}
+        styled = replace(listing, table=self.style.apply(table), colours=colours)
+        body = markup.to_html(styled, lambda link: up + self._address(link))
+        anchor = file_stem(table.name)
+        return markup.macros.listing(styled.table.title, anchor, body, files, listing.folded)
+
+    def _write_table(self, table: Table, folder: Path) -> dict[str, str]:
+        """Return the address of each format, from `folder`."""
+        files, table = {}, self.style.apply(table)
+        for suffix, (title, _, write) in DOWNLOADS.items():
+            file = f"tables/{file_stem(table.name)}.{suffix}"
+            write_text(folder / file, write([table]))
+            files[title] = quote(file)
+        return files
+
+    def _address(self, link: str) -> str:
+        """Return the file, from the site's root, that stands for a link of the dashboard."""
+        page, _, query = link.partition("?")
+        chosen = dict(parse_qsl(query))
+        if page == "method":
+            return quote(f"{self._methods[chosen['name']]}/{INDEX}")
+        address = quote(f"{self._benchmarks[chosen['benchmark']]}/{page}.html")
+        if "metric" not in chosen:
+            return address
+        split, _, origin = chosen["set"].rpartition(".")
+        table = differences_name(chosen["metric"], View(split, origin))
+        return f"{address}#{quote(file_stem(table))}"
 
 
-def _write_table(table: Table, folder: Path) -> None:
-    for suffix, (*_, write) in DOWNLOADS.items():
-        write_text(folder / "tables" / f"{file_stem(table.name)}.{suffix}", write([table]))
+def _distinct_stems(names: Mapping[str, str], taken: Sequence[str] = ()) -> dict[str, str]:
+    """Return a file name for each key, which differ even where case does not count."""
+    stems: dict[str, str] = {}
+    for key, name in names.items():
+        stem = file_stem(name)
+        while stem.casefold() in map(str.casefold, (*taken, *stems.values())):
+            stem += f"_{len(stems) + 1}"
+        stems[key] = stem
+    return stems
 
 
-def _write_svg(figure: Figure, folder: Path) -> str:
-    """Returns the chart as a data address, so that the page needs no other file."""
-    svg = vl_convert.vegalite_to_svg(
-        to_spec(figure.chart), config=PRINT_STYLE, allowed_base_urls=[]
-    )
-    write_text(folder / "charts" / f"{figure.name}.svg", svg)
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+def _write_chart(figure: Figure, folder: Path, abreast: int) -> str:
+    """Return the address of its files, without their suffixes."""
+    spec, stem = to_spec(figure.chart), f"charts/{file_stem(figure.name)}"
+    narrow = sizing.to_svg(spec, sizing.NARROW)
+    write_text(folder / f"{stem}.svg", sizing.to_svg(spec, sizing.WIDE // abreast))
+    write_text(folder / f"{stem}.narrow.svg", narrow)
+    with atomic_write(folder / f"{stem}.pdf") as partial:
+        partial.write_bytes(sizing.svg_to_column(narrow))
+    return quote(stem)

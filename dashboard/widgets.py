@@ -1,4 +1,4 @@
-"""A page's questions as Streamlit widgets, with the answers kept in the address."""
+"""A page's questions as Streamlit widgets. The address alone holds the answers, so Back works."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,19 +7,16 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.blocks import Controls
 
-# A link must go on meaning this benchmark when another becomes the default.
-_ALWAYS_IN_ADDRESS = ("benchmark", "suite")
+# These say what a page is about. A link must go on meaning it when another becomes the default.
+_SUBJECTS = ("benchmark", "suite", "name")
+_SHARED = ("benchmark", "by", "against", "method")
 
 
 class Widgets(Controls):
-    """Only what the reader picked is remembered. Streamlit's own binding would also carry one
-    benchmark's defaults, such as its ranking metric, over to the next."""
-
     def __init__(self) -> None:
-        # Going to another page empties the address, so the session keeps a copy.
-        super().__init__(st.session_state.setdefault("chosen", {}))
-        self.chosen.update({key: st.query_params.get_all(key) for key in st.query_params})
-        self.address: dict[str, list[str]] = {}
+        super().__init__({key: st.query_params.get_all(key) for key in st.query_params})
+        self.address = dict(self.chosen)  # without what no longer applies
+        self.refused: list[str] = []
         self._row: DeltaGenerator | None = None
 
     @property
@@ -32,11 +29,17 @@ class Widgets(Controls):
         """Later questions stand lower on the page, above what they change."""
         self._row = None
 
+    @property
+    def shared(self) -> dict[str, list[str]]:
+        """The answers that a link to another page carries."""
+        return {key: self.address[key] for key in _SHARED if self.address.get(key)}
+
     def one(self, key: str, label: str, options: Mapping[str, str], default: str = "") -> str:
         answer = super().one(key, label, options, default)
-        if key in _ALWAYS_IN_ADDRESS or answer in self.chosen.get(key, ()):
+        self._check(key, label, options, f" This is {options[answer]}.")
+        if key in _SUBJECTS:
             self.address[key] = [answer]
-        if len(options) > 1 or key in _ALWAYS_IN_ADDRESS:
+        if len(options) > 1 or key in _SUBJECTS:
             st.session_state[key] = answer
             letters = max(len(label) - 5, *map(len, options.values()))
             self.row.selectbox(
@@ -44,32 +47,35 @@ class Widgets(Controls):
                 list(options),
                 format_func=options.__getitem__,
                 key=key,
-                on_change=self._remember,
+                on_change=self._go,
                 args=(key,),
                 width=min(max(7 * letters + 60, 130), 340),
             )
         return answer
 
-    def some(self, key: str, label: str, options: Sequence[str]) -> list[str]:
+    def some(self, key: str, label: str, options: Sequence[str], empty: str = "all") -> list[str]:
         answer = st.session_state[key] = super().some(key, label, options)
-        if answer:
-            self.address[key] = answer
+        self._check(key, label, dict.fromkeys(options), "")
         self.row.multiselect(
             label,
             options,
-            placeholder="all",
+            placeholder=empty,
             key=key,
-            on_change=self._remember,
+            on_change=self._go,
             args=(key,),
-            width=360 if answer else 200,
+            width=340 if answer else 170,
         )
         return answer
 
-    def _remember(self, key: str) -> None:
-        answer = st.session_state[key]
-        self.chosen[key] = [answer] if isinstance(answer, str) else answer
-        st.query_params[key] = self.chosen[key]
+    def _check(self, key: str, label: str, options: Mapping[str, object], instead: str) -> None:
+        asked = self.chosen.get(key, [])
+        self.address[key] = [each for each in asked if each in options]
+        if absent := [f"'{each}'" for each in asked if each not in options]:
+            self.refused.append(f"{label}: there is no {' or '.join(absent)} here.{instead}")
 
-    def write_address(self) -> None:
-        if self.address != {key: st.query_params.get_all(key) for key in st.query_params}:
-            st.query_params.from_dict(self.address)
+    def _go(self, key: str) -> None:
+        """Add one entry to the browser's history. Another subject starts from its own defaults."""
+        answer = st.session_state[key]
+        kept = {} if key in _SUBJECTS else self.address
+        address = kept | {key: [answer] if isinstance(answer, str) else answer}
+        st.query_params.from_dict({name: each for name, each in address.items() if each})

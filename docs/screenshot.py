@@ -25,8 +25,7 @@ def main() -> None:
                 color_scheme=theme, viewport={"width": 1440, "height": given.height}
             )
             for page in given.pages:
-                # The first page is the site's root, and has no path of its own.
-                open_page(tab, f"{address}/{page.removeprefix('leaderboard')}")
+                open_page(tab, f"{address}/{page}")
                 name = page.partition("?")[0] + ("" if theme == "light" else f"_{theme}")
                 tab.screenshot(path=given.out / f"{name}.png")
                 print(given.out / f"{name}.png")

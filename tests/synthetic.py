@@ -59,6 +59,7 @@ class Entry:
     fails_on: dict = field(default_factory=dict)  # by seed, a further test set or a corruption
     temperature: float | None = None  # by default, one that all but undoes `sharpness`
     threads: int = 1
+    seconds: float = 1.0  # of training
     tuned: dict = field(default_factory=dict)
     seeds: int | None = None  # it has only so many of the benchmark's
 
@@ -218,7 +219,7 @@ def predictions_table(logits, condition, checkpoint="best", batching="alone", te
     return pa.table(columns, PREDICTIONS)
 
 
-def write_run_record(folder, benchmark, trial, status="ok", cause=None, threads=1):
+def write_run_record(folder, benchmark, trial, status="ok", cause=None, **provenance):
     spec = specs.RunSpec(
         version=1,
         model=benchmark.model,
@@ -229,7 +230,7 @@ def write_run_record(folder, benchmark, trial, status="ok", cause=None, threads=
         train=None,
         validation=None,
     )
-    provenance = PROVENANCE.model_copy(update={"threads": threads})
+    provenance = PROVENANCE.model_copy(update=provenance)
     record = RunRecord(spec=spec, status=status, cause=cause, provenance=provenance)
     write_record(folder.record_file, record)
 
@@ -254,7 +255,9 @@ def write_trial(results, benchmark, entry, trial):
     if status == "pending":
         return
     cause = None if status == "ok" else entry.cause
-    write_run_record(folder, benchmark, trial, status, cause, entry.threads)
+    write_run_record(
+        folder, benchmark, trial, status, cause, threads=entry.threads, seconds=entry.seconds
+    )
     if status != "ok":
         return
     curves = [

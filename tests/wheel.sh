@@ -39,6 +39,8 @@ corruptions: {names: [fog], severities: [3]}
 SUITE
 "$environment/bin/noisebench" run small | tee leaderboard.txt
 grep -q 'gch (active: test)' leaderboard.txt
+"$environment/bin/noisebench" submit small --author "An author"
+"$environment/bin/noisebench" verify ./*.noisebench.zip --suite small --accept
 
 port=$("$environment/bin/python" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 "$environment/bin/noisebench" dashboard --port "$port" >dashboard.log 2>&1 &
@@ -55,6 +57,8 @@ with chromium() as browser:
     for benchmark, text in {"small": "gch (active: test)", "pacs_study": "linear_transform"}.items():
         open_page(tab, f"{sys.argv[1]}/?benchmark={benchmark}")
         expect(tab.locator("table").first).to_contain_text(text)
+    open_page(tab, f"{sys.argv[1]}/leaderboard?benchmark=small")
+    expect(tab.get_by_role("table", name="published entries")).to_contain_text("An author")
 PYTHON
 "$environment/bin/noisebench" report
 grep -q 'gch (active: test)' report/*.html

@@ -8,13 +8,16 @@ import pandas as pd
 from dashboard.charts import parts
 from dashboard.palette import Palette
 
-ROW = alt.Step(26)
-_BAND = ("value", "sd", "low", "high")
+ROW = alt.Step(22)
 
 
 def _x(column: str, title: str | None, **options: Any) -> alt.X:
-    axis = alt.Axis(title=title, format="~f", tickCount=5, grid=True)
-    return alt.X(f"{column}:Q", scale=alt.Scale(zero=False, padding=20), axis=axis, **options)
+    axis = alt.Axis(
+        title=title, format="~f", tickCount=4, grid=True, labelOverlap=True, labelSeparation=6
+    )
+    return alt.X(
+        f"{column}:Q", scale=alt.Scale(zero=False, nice=False, padding=14), axis=axis, **options
+    )
 
 
 def _error_bars(
@@ -28,32 +31,22 @@ def _error_bars(
     return [bars, points.encode(_x("value", title), tooltip=tooltip, **style)]
 
 
-def forest(rows: pd.DataFrame, title: str, palette: Palette, margin: float) -> alt.TopLevelMixin:
+def forest(
+    rows: pd.DataFrame, title: str, palette: Palette, margin: float = 0
+) -> alt.TopLevelMixin:
     """Draw each row's `difference`, with its interval from `low` to `high`."""
     rows = rows.assign(value=rows["difference"], verdict=rows["verdict"].fillna("none").astype(str))
     chart = parts.source(rows, "name", "label", "value", "low", "high", "verdict")
     tooltip = parts.tips(name="Method", verdict="Verdict")
     tooltip += parts.number_tips(value="Difference", low="From", high="To")
-    style = parts.by_label(rows, palette, legend=None)
+    style = parts.by_label(rows, palette, has_legend=False)
     guides = [
         parts.source(pd.DataFrame({"x": [x]}), "x").mark_rule(color=parts.GUIDE, strokeDash=dash)
         for x, dash in ((0, []), (margin, [5, 4]))
     ]
     bars = _error_bars(chart.encode(y=parts.names_down(rows)), title, style, tooltip)
     layers = alt.layer(*(each.encode(_x("x", title)) for each in guides), *bars)
-    return layers.properties(width=parts.WIDTH - 160, height=ROW)
-
-
-def dots(
-    rows: pd.DataFrame, column: str, title: str, panel: str, palette: Palette
-) -> alt.TopLevelMixin:
-    """Draw each row's `column` and its deviation, in a panel for each value of `panel`."""
-    rows = parts.with_band(rows, column)
-    chart = parts.source(rows, "name", "label", panel, *_BAND).encode(y=parts.names_down(rows))
-    tooltip = parts.tips(name="Method") + parts.number_tips(value=title, sd="Deviation")
-    bars = _error_bars(chart, title, parts.by_label(rows, palette, legend=None), tooltip)
-    layers = alt.layer(*bars).properties(width=230, height=ROW)
-    return parts.panels(layers, rows, panel, 4).resolve_scale(x="independent")
+    return layers.properties(height=ROW)
 
 
 def side_by_side(
@@ -61,7 +54,7 @@ def side_by_side(
 ) -> alt.TopLevelMixin:
     """Draw a panel a row, with a line for each of `ways` and a rule at `baseline`."""
     long = pd.concat(parts.with_band(rows, each).assign(way=name) for each, name in ways.items())
-    chart = parts.source(long, "name", "label", "way", "baseline", *_BAND)
+    chart = parts.source(long, "name", "label", "way", "baseline", *parts.BAND)
     placed = chart.encode(y=parts.names_down(long, "way"))
     tooltip = parts.tips(way="Scored")
     tooltip += parts.number_tips(value=title, sd="Deviation", baseline="Baseline")
@@ -69,19 +62,20 @@ def side_by_side(
         chart.mark_rule(color=parts.GUIDE, strokeDash=[5, 4]).encode(
             _x("baseline", title, aggregate="min")
         ),
-        *_error_bars(placed, title, parts.by_label(long, palette, legend=None), tooltip),
+        *_error_bars(placed, title, parts.by_label(long, palette, has_legend=False), tooltip),
         placed.mark_text(dy=-14, color=parts.GUIDE, fontSize=12).encode(
             _x("value", title), text=alt.Text("value:Q", format=".3f")
         ),
     )
-    return parts.panels(layers.properties(width=460, height=alt.Step(42)), rows, "name", 2)
+    layers = layers.properties(width=parts.WIDE_PANEL, height=alt.Step(42))
+    return parts.panels(layers, rows, "name")
 
 
 def reported_and_measured(rows: pd.DataFrame) -> alt.TopLevelMixin:
     """Draw the rows of `reproduction.compare`, in a panel for each of the paper's columns."""
     kinds = ["reported", "measured"]
     long = pd.concat(parts.with_band(rows, kind).assign(kind=kind) for kind in kinds)
-    chart = parts.source(long, "row", "column", "kind", *_BAND)
+    chart = parts.source(long, "row", "column", "kind", *parts.BAND)
     legend = alt.Legend(title=None, orient="top")
     colours = alt.Scale(domain=kinds, range=[parts.GUIDE, parts.BETTER])
     shapes = alt.Scale(domain=kinds, range=["diamond", "circle"])
@@ -91,5 +85,5 @@ def reported_and_measured(rows: pd.DataFrame) -> alt.TopLevelMixin:
     }
     tooltip = parts.tips(row="Row", kind="Source") + parts.number_tips(value="Value")
     bars = _error_bars(chart.encode(y=parts.names_down(long, "row")), None, style, tooltip)
-    layers = alt.layer(*bars).properties(width=210, height=ROW)
-    return parts.panels(layers, rows, "column", 4).resolve_scale(x="independent")
+    layers = alt.layer(*bars).properties(width=parts.WIDE_PANEL, height=ROW)
+    return parts.panels(layers, rows, "column").resolve_scale(x="independent")

@@ -1,5 +1,6 @@
 """What the charts share."""
 
+import json
 from typing import Any
 
 import altair as alt
@@ -14,13 +15,12 @@ alt.data_transformers.disable_max_rows()
 alt.utils.schemapi.disable_debug_mode()
 
 GUIDE = "#8a919c"  # legible on white and on black
-WIDTH = 560  # in a report. The dashboard stretches a chart to its column.
-LABEL_LIMIT = 320
+# In pixels. `sizing` fits a chart to the place where it is shown.
+PANEL, WIDE_PANEL, GAP, NAME_ROOM = 170, 240, 22, 170
 HEADER = alt.Header(
-    labelFontSize=13, labelFontWeight="bold", labelPadding=6, labelBaseline="bottom"
+    labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelBaseline="bottom"
 )
-BESIDE = alt.Legend(title=None, labelLimit=220, symbolOpacity=1, symbolLimit=0)
-BELOW = alt.Legend(title=None, labelLimit=170, symbolLimit=0, orient="bottom", columns=3)
+BAND = ("value", "sd", "low", "high")  # the columns of `with_band`
 # Blue and orange, which no common colour blindness confuses.
 WORSE, LEVEL, BETTER = "#e08214", "#f4f4f2", "#4393c3"
 
@@ -43,24 +43,32 @@ def with_band(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     return rows.assign(value=value, sd=sd, low=value - sd, high=value + sd)
 
 
-def by_label(
-    rows: pd.DataFrame, palette: Palette, legend: alt.Legend | None = BESIDE
-) -> dict[str, Any]:
+def by_label(rows: pd.DataFrame, palette: Palette, has_legend: bool = True) -> dict[str, Any]:
     """The channels `color` and `shape`, which share one legend."""
     present = set(rows["label"])
     labels = [label for label in palette.colours if label in present]
     domain = list(map(printable, labels))
     colours = alt.Scale(domain=domain, range=[palette.colours[label] for label in labels])
     shapes = alt.Scale(domain=domain, range=[palette.shapes[label] for label in labels])
+    names = json.dumps([printable(palette.names[label]) for label in labels])
+    legend = has_legend and alt.Legend(
+        title=None,
+        orient="bottom",
+        columns=alt.ExprRef("max(2, floor(width / 165))"),
+        labelExpr=f"{names}[datum.index]",
+        labelLimit=135,
+        symbolOpacity=1,
+        symbolLimit=0,
+    )
     return {
-        "color": alt.Color("label:N", scale=colours, legend=legend),
-        "shape": alt.Shape("label:N", scale=shapes, legend=legend),
+        "color": alt.Color("label:N", scale=colours, legend=legend or None),
+        "shape": alt.Shape("label:N", scale=shapes, legend=legend or None),
     }
 
 
 def names_down(rows: pd.DataFrame, field: str = "name") -> alt.Y:
     axis = alt.Axis(
-        labelLimit=LABEL_LIMIT,
+        labelLimit=NAME_ROOM,
         ticks=False,
         domain=False,
         labelPadding=8,
@@ -70,9 +78,9 @@ def names_down(rows: pd.DataFrame, field: str = "name") -> alt.Y:
     return alt.Y(f"{field}:N", title=None, scale=alt.Scale(domain=in_order(rows[field])), axis=axis)
 
 
-def panels(layers: Any, rows: pd.DataFrame, field: str, columns: int) -> alt.FacetChart:
+def panels(layers: Any, rows: pd.DataFrame, field: str) -> alt.FacetChart:
     facet = alt.Facet(f"{field}:N", title=None, sort=in_order(rows[field]), header=HEADER)
-    return layers.facet(facet, columns=columns, spacing=36)
+    return layers.facet(facet, spacing=GAP)
 
 
 def tips(**titles: str) -> list[alt.Tooltip]:

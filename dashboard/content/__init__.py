@@ -1,19 +1,25 @@
 """The pages, a file each. The folder is not called pages/, which Streamlit would run itself."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from itertools import chain
 
-from dashboard.blocks import Blocks, Controls, Note
+from dashboard.blocks import Blocks, Controls, Note, link
 from dashboard.content import (
     adaptation,
     audit,
     calibration,
     corruptions,
+    cost,
+    export,
     leaderboard,
+    method,
     methods,
+    overview,
     papers,
     runs,
     sweeps,
+    uncertainty,
 )
 from dashboard.library import Library
 from dashboard.selection import Selection
@@ -22,60 +28,76 @@ from noisebench.results.leaderboard import Leaderboard
 
 
 @dataclass(frozen=True)
-class BenchmarkPage:
-    """A page about one benchmark. `lack` says why a benchmark has nothing for it, if so."""
-
+class _Page:
     title: str
     question: str
+    _: KW_ONLY
+    is_listed: bool = True  # in the menu. Other pages lead to one that is not.
+
+    @property
+    def path(self) -> str:
+        return self.title.lower()
+
+
+@dataclass(frozen=True)
+class BenchmarkPage(_Page):
+    """A page about one benchmark. `lack` says why a benchmark has nothing for it, if so."""
+
     blocks: Callable[[Selection], Blocks]
     lack: Callable[[Leaderboard], Note | None] = lambda board: None
     ranks: bool = True  # the ranking metric and the baseline matter
     needs_results: bool = True
 
-    def build(self, library: Library, ask: Controls) -> Blocks:
-        if library.benchmarks:
-            yield from self._benchmark(library, ask)
-        if library.lacks_own:
-            places = ", ".join(str(folder.absolute()) for folder in library.own_folders)
-            yield Note(
-                f"You have no results in {places} yet. This runs the quick suite in a few "
-                "minutes, and each run appears here as it finishes:",
-                "noisebench run",
-            )
+    def suited(self, library: Library) -> Iterator[str]:
+        return (title for title, board in library.boards.items() if not self.lack(board))
 
-    def _benchmark(self, library: Library, ask: Controls) -> Blocks:
-        suited = [title for title in library.benchmarks if not self.lack(library.board(title))]
-        title = ask.one("benchmark", "Benchmark", library.names, next(iter(suited), ""))
-        lack = self.lack(library.board(title))
+    def default(self, library: Library) -> str:
+        return next(chain(self.suited(library), library.benchmarks))
+
+    def build(self, library: Library, ask: Controls) -> Blocks:
+        if not library.benchmarks:
+            return
+        asked = next(iter(ask.chosen.get("benchmark", ())), "")
+        meant = [] if asked in library.benchmarks else library.meant_by(asked)
+        if meant:
+            ask.chosen["benchmark"] = meant[:1]
+        title = ask.one("benchmark", "Benchmark", library.names, self.default(library))
+        lack = self.lack(library.boards[title])
         selection = Selection(library, title, ask, self.ranks and not lack)
+        if len(meant) > 1:
+            yield Note(
+                f"{len(meant)} benchmarks are called {asked}: {', '.join(meant)}. They differ in "
+                f"data, model, recipe or a method's code, so they share no table. This is {title}."
+            )
         yield selection.heading()
         if self.needs_results and "ok" not in selection.statuses:
             yield from map(Note, notes.searching(selection.benchmark))
             yield Note("No run has finished with results yet. The Runs page says where each is.")
         elif lack:
-            if suited:
-                yield Note(f"To fill this page, pick another benchmark: {', '.join(suited)}.")
             yield lack
+            for other in self.suited(library):
+                yield Note("fills this page.", title=other, link=link(self.path, benchmark=other))
         else:
             yield from self.blocks(selection)
 
 
 @dataclass(frozen=True)
-class LibraryPage:
+class LibraryPage(_Page):
     """A page about all the benchmarks at once."""
 
-    title: str
-    question: str
     build: Callable[[Library, Controls], Blocks]
 
 
 Page = BenchmarkPage | LibraryPage
 
 PAGES: tuple[Page, ...] = (
+    LibraryPage(
+        "Overview",
+        "Does noise make a network more accurate, better calibrated or more robust?",
+        overview.blocks,
+    ),
     BenchmarkPage(
-        "Leaderboard",
-        "Does noise in a network's features make it more accurate, or better calibrated?",
-        leaderboard.blocks,
+        "Leaderboard", "Which methods beat the baseline, and by how much?", leaderboard.blocks
     ),
     BenchmarkPage(
         "Corruptions",
@@ -90,8 +112,14 @@ PAGES: tuple[Page, ...] = (
         sweeps.lack,
         needs_results=False,
     ),
+    BenchmarkPage("Cost", "Is a gain worth its training time?", cost.blocks, cost.lack),
     BenchmarkPage(
         "Calibration", "Is a network right as often as it is confident?", calibration.blocks
+    ),
+    BenchmarkPage(
+        "Uncertainty",
+        "Does a network know when it is wrong, or out of its depth?",
+        uncertainty.blocks,
     ),
     BenchmarkPage(
         "Adaptation",
@@ -113,6 +141,7 @@ PAGES: tuple[Page, ...] = (
         ranks=False,
         needs_results=False,
     ),
+    LibraryPage("Method", "Where does this method help?", method.blocks, is_listed=False),
     LibraryPage("Papers", "What do the papers report, and what was measured here?", papers.blocks),
     BenchmarkPage(
         "Runs",
@@ -121,4 +150,6 @@ PAGES: tuple[Page, ...] = (
         ranks=False,
         needs_results=False,
     ),
+    BenchmarkPage("Export", "A table, ready for your paper.", export.blocks),
 )
+PAGE_AT = {page.path: page for page in PAGES}

@@ -33,4 +33,4 @@ def blocks(selection: Selection) -> Blocks:
     )
     chart = comparisons.side_by_side(rows, WAYS, title, selection.palette)
     yield (Figure("audit", f"{title} alone and in batches", chart, caption),)
-    yield selection.listing(tables.audit_table(board))
+    yield selection.listing(tables.audit_table(board, metric))

@@ -17,7 +17,8 @@ def blocks(selection: Selection) -> Blocks:
     ask, views = selection.ask, [TEST]
     offered = CONFIDENCES if selection.board.selects else {"raw": "raw"}
     scaled = ask.one("confidence", "Confidence", offered) == "scaled"
-    if shifts := summaries.scored_views(selection.benchmark)[1:]:
+    further = summaries.scored_views(selection.benchmark)[1:]
+    if shifts := [view for view in further if not view.kind.is_unknown]:
         shifts.sort(key=lambda view: not view.kind.is_series)
         views.append(selection.view(shifts, "shift", "Shift"))
     for view in views:
@@ -27,14 +28,10 @@ def blocks(selection: Selection) -> Blocks:
             levels = as_is(sorted({each.severity for each in conditions}))
             if (severity := ask.one("severity", "Severity", {ALL: "all"} | levels)) != ALL:
                 at = replace(view, severity=int(severity))
-        title = tables.view_title(selection.board, view)
-        if at.severity:
-            title = f"{view.origin} corruptions at severity {at.severity}"
-        yield from _diagrams(selection, at, scaled, title)
+        yield from _diagrams(selection, at, scaled, tables.view_title(selection.board, at))
+        yield selection.listing(tables.ranking_table(selection.board, at), folded=True)
     if not shifts:
         yield Note("To see calibration under shift, add this to the suite:", "corruptions: all")
-    for view in views:
-        yield selection.listing(tables.ranking_table(selection.board, view), folded=True)
 
 
 def _diagrams(selection: Selection, view: View, scaled: bool, title: str) -> Blocks:

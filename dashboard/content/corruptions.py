@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from dashboard.blocks import ALL, Blocks, Figure, Note, as_is
-from dashboard.charts import curves, grids
-from dashboard.selection import Selection
+from dashboard.charts import curves
+from dashboard.maps import shaded
+from dashboard.selection import Selection, left_out
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
@@ -28,54 +29,79 @@ def lack(board: Leaderboard) -> Note | None:
 
 
 def blocks(selection: Selection) -> Blocks:
+    for view in selection.views(_corrupted(selection.board), "shift", "Corrupted sets"):
+        yield from _view(selection, view)
+
+
+def _view(selection: Selection, view: View) -> Blocks:
     board, ask = selection.board, selection.ask
-    view = selection.view(_corrupted(board), "shift", "Corrupted sets")
     conditions = conditions_in(selection.benchmark, view)
     names = list(dict.fromkeys(each.corruption for each in conditions))
     severities = sorted({each.severity for each in conditions})
+    # mCE spans all corruptions and severities, so it is in the table of their mean alone.
     metric = selection.metric(selection.score)
     severity = ask.one("severity", "Severity", {ALL: "mean"} | as_is(severities))
+    at = view if severity == ALL else replace(view, severity=int(severity))
     if board.baselines:
-        at = view if severity == ALL else replace(view, severity=int(severity))
         yield (_heat_map(selection, at, names, metric),)
+    yield selection.listing(tables.ranking_table(board, at, metric=metric))
     corruption = ask.one("corruption", "Corruption", {ALL: "mean"} | as_is(names))
     one = view if corruption == ALL else replace(view, corruptions=(corruption,))
-    yield (_severity_curves(selection, one, severities, metric),)
-    yield selection.listing(tables.ranking_table(board, view))
+    yield from _severity_curves(selection, one, severities, metric)
 
 
 def _heat_map(selection: Selection, view: View, names: list[str], metric: str) -> Figure:
-    board, about = selection.board, METRICS[metric]
+    board = selection.board
     views = {"clean": View(view.split), "mean": view}
     views |= {name: replace(view, corruptions=(name,)) for name in names}
-    rows = selection.shown(board.rows(view)).dropna(subset="pairs")[["name", "collapsed"]]
+    rows = board.rows(view).dropna(subset="pairs")
     cells = pd.concat(
-        rows.join(board.differences(each, metric)).assign(corruption=name)
+        rows.assign(
+            column=name.replace("_", " "),
+            value=found["difference"],
+            low=found["low"],
+            high=found["high"],
+        )
         for name, each in views.items()
+        for found in [board.differences(each, metric)]
     )
     severity = f"severity {view.severity}" if view.severity else "mean over severities"
-    return Figure(
-        "corruptions",
-        f"{about.title} against {board.against}, {severity}",
-        grids.difference_map(cells, "corruption", f"Δ {about.title}", about.higher_is_better),
+    return shaded(
+        selection,
+        cells,
+        metric,
+        _named("corruptions", selection, view),
+        f"{METRICS[metric].title} against {board.against}, {view.origin} corruptions, {severity}",
         "The method minus the baseline, paired by seed. Blue is better and orange is worse. One "
-        "cell is no verdict: point at it for its interval, and see the table for the mean's.",
+        "cell is no verdict: point at it for its interval, and see the next table for the mean's.",
     )
 
 
 def _severity_curves(
     selection: Selection, view: View, severities: list[int], metric: str
-) -> Figure:
-    title = METRICS[metric].title
+) -> Blocks:
+    board, title = selection.board, METRICS[metric].title
     views = {"0": View(view.split)} | {str(n): replace(view, severity=n) for n in severities}
-    rows = selection.shown(selection.board.breakdown(views, "x"))
-    rows = rows[rows["algorithm"] == selection.algorithm()]
+    rows = selection.shown(board.breakdown(views, "x"))
     rows = rows.assign(x=rows["x"].astype(int), series=rows.index)
+    hidden = selection.off_scale(rows[rows["x"] == 0])
     x = curves.linear("Severity (0 is clean)", [0, *severities])
     which = view.corruptions[0] if view.corruptions else "mean over corruptions"
-    return Figure(
-        "severity",
-        f"{title} by severity, {which}",
-        curves.curves(rows, x, metric, f"{title} ({METRICS[metric].direction})", selection.palette),
-        "Each method at its leaderboard setting. Bands are one standard deviation over seeds.",
-    )
+    for algorithm in selection.algorithms():
+        ours = rows[rows["algorithm"] == algorithm]
+        caption = (
+            "Each method at its leaderboard setting. Bands are one standard deviation over seeds. "
+            f"The dashed line is the baseline.{left_out(ours, hidden)}"
+        )
+        ours = ours[~ours.index.isin(hidden)]
+        is_baseline = ours.index.isin(board.baselines.values()) & (ours.index.nunique() > 1)
+        chart = curves.curves(
+            ours[~is_baseline], x, metric, title, selection.palette, ours[is_baseline]
+        )
+        name = _named("severity", selection, view)
+        named = selection.of_algorithm(algorithm, name, f"{title} by severity, {which}")
+        yield (Figure(*named, chart, caption),)
+
+
+def _named(name: str, selection: Selection, view: View) -> str:
+    return name if len(_corrupted(selection.board)) == 1 else f"{name}_{view.split}_{view.origin}"

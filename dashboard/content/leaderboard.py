@@ -1,36 +1,63 @@
 """The ranking, and each method's paired difference from the baseline."""
 
+from dataclasses import replace
+
 from dashboard import entries
 from dashboard.blocks import Blocks, Figure, Note
 from dashboard.charts.comparisons import forest
-from dashboard.selection import Selection
-from noisebench.reporting import tables
+from dashboard.selection import Selection, titles
+from dashboard.verdicts import main_metrics
+from noisebench.reporting import columns, tables
+from noisebench.reporting.rendering import Table
 from noisebench.reporting.summary import answer
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import TEST, View, scored_views
 
 INTERVALS = {"seeds": "over seeds", "images": "over seeds and test images"}
+MAIN = "main"
 
 
 def blocks(selection: Selection) -> Blocks:
-    board = selection.board
-    view = selection.view(scored_views(selection.benchmark))
-    if board.baselines and not view.kind.is_series:
-        images = selection.ask.one("intervals", "Intervals", INTERVALS, "seeds") == "images"
-        board = selection.library.board(selection.results.title, board.by, board.against, images)
-    if view == TEST:
-        yield Note(answer(board))
-    yield selection.listing(tables.ranking_table(board, view, verdicts=True))
-    if board.baselines:
-        metrics = dict.fromkeys([board.metric_for(view), selection.score])
-        yield tuple(_differences(selection, board, view, metric) for metric in metrics)
-        for metric in metrics if view == TEST else ():
-            yield selection.listing(tables.differences_table(board, metric))
+    for view in selection.views(scored_views(selection.benchmark)):
+        yield from _view(selection, view)
     yield from entries.credit(selection)
 
 
-def _differences(selection: Selection, board: Leaderboard, view: View, metric: str) -> Figure:
+def _view(selection: Selection, view: View) -> Blocks:
+    board, ask = selection.board, selection.ask
+    if not board.baselines:
+        yield from [Note(answer(board))] if view == TEST else []
+        yield selection.listing(tables.ranking_table(board, view))
+        return
+    offered = {MAIN: "the main metrics"} | titles(selection.metrics_of(view))
+    metric = ask.one("metric", "Verdicts on", offered)
+    if not view.kind.is_series and ask.one("intervals", "Intervals", INTERVALS) == "images":
+        board = selection.library.board(selection.title, board.by, board.against, True)
+    ranking = selection.listing(_verdict_first(tables.ranking_table(board, view, verdicts=True)))
+    if metric != MAIN:
+        yield selection.listing(tables.differences_table(board, metric, view))
+        if len(selection.chosen) == 1:
+            yield selection.listing(_each_seed(selection, view, metric))
+        yield (differences(selection, board, view, metric),)
+        yield ranking
+        return
+    if view == TEST:
+        yield Note(answer(board))
+    yield ranking
+    metrics = main_metrics(board, view)
+    yield tuple(differences(selection, board, view, each) for each in metrics[:2])
+    for each in metrics:
+        yield selection.listing(tables.differences_table(board, each, view), folded=True)
+
+
+def _verdict_first(table: Table) -> Table:
+    """A narrow screen shows the first columns only."""
+    order = sorted(table.columns, key=lambda each: (not each.key, each.header != "Verdict"))
+    return replace(table, columns=order)
+
+
+def differences(selection: Selection, board: Leaderboard, view: View, metric: str) -> Figure:
     title = METRICS[metric].title
     rows = selection.shown(board.rows(view, metric)).dropna(subset="difference")
     caption = (
@@ -46,4 +73,25 @@ def _differences(selection: Selection, board: Leaderboard, view: View, metric: s
         selection.palette,
         -METRICS[metric].sign * board.margin(metric),
     )
-    return Figure(f"differences_{metric}", f"{title} against {board.against}", chart, caption)
+    name = tables.differences_name(metric, view)
+    return Figure(name, f"{title} against {board.against}", chart, caption)
+
+
+def _each_seed(selection: Selection, view: View, metric: str) -> Table:
+    """Return the values that the chosen method's differences are made of."""
+    board = selection.board
+    values = board.by_seed(view)[metric].rename("value").reset_index()
+    values["baseline_setting"] = values["setting"].map(board.baselines).astype(object)
+    theirs = values[["setting", "seed", "value"]].set_axis(
+        ["baseline_setting", "seed", "baseline"], axis=1
+    )
+    rows = values.merge(theirs).set_index("setting").join(board.settings, how="left")
+    rows = rows.assign(difference=rows["value"] - rows["baseline"], metric=metric)
+    title = METRICS[metric].title
+    shown = [*columns.names(board, rows), columns.text("Seed", rows["seed"])]
+    shown += [
+        columns.plain(rows, "value", title, ".4f"),
+        columns.plain(rows, "baseline", f"{title} of {board.against}", ".4f"),
+        columns.plain(rows, "difference", "Δ", "+.4f"),
+    ]
+    return tables.make_table(board, "seeds", "each seed", shown, rows)

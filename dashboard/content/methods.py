@@ -2,57 +2,72 @@
 
 import base64
 import io
-import json
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from dashboard.blocks import Blocks, Card, Note
+from dashboard.blocks import Blocks, Card, Note, link
+from dashboard.library import Library
+from dashboard.palette import colour_of
 from dashboard.selection import Selection
-from noisebench.results.previews import Preview, preview_key, read_previews
-from noisebench.suite.specs import Options, Trial
+from noisebench.results.leaderboard import Leaderboard
+from noisebench.results.naming import describe
+from noisebench.results.previews import Preview, PreviewKey, preview_key, read_previews
+from noisebench.results.stores import skipping_damage
+from noisebench.suite.specs import Benchmark, Trial
 
 ACTIVATIONS = ("#10203a", "#3f90da", "#fff6d0")
 CHANGES = ("#542788", "#f4f4f2", "#b35806")
 
 
 def blocks(selection: Selection) -> Blocks:
-    benchmark = selection.benchmark
-    previews = {
-        key: preview
-        for folder in selection.results.folders
-        for key, preview in read_previews(folder).items()
-    }
-    trials: dict[str, list[Trial]] = {}
-    for trial in benchmark.trials:
-        if trial.label in selection.labels:
-            trials.setdefault(trial.label, []).append(trial)
     yield Note(
         "Each method was applied to the same made-up feature map, at a strength that can be seen. "
         "The rows are two channels of one image. Brighter is more active; in the change, orange "
         "is more and purple is less."
     )
-    yield [
-        _card(selection, each, previews.get(preview_key(benchmark, each[0])))
+    yield cards(selection.library, selection.board, selection.labels)
+
+
+def cards(library: Library, board: Leaderboard, labels: Sequence[str]) -> list[Card]:
+    """Return a card for each label, with the options of the setting that stands for it."""
+    previews: dict[PreviewKey, Preview] = {}
+    for folder in board.results.folders:
+        with skipping_damage(library.problems):
+            previews |= read_previews(folder)
+    chosen = board.settings.index[board.settings["chosen"]]
+    trials: dict[str, list[Trial]] = {label: [] for label in labels}
+    first = [board.results.trials_by_setting[each][0] for each in chosen]
+    for trial in (*first, *board.benchmark.trials, *board.benchmark.search):
+        trials.get(trial.label, []).append(trial)
+    return [
+        _card(board.benchmark, each, previews.get(preview_key(board.benchmark, each[0])))
         for each in trials.values()
+        if each
     ]
 
 
-def _card(selection: Selection, trials: list[Trial], preview: Preview | None) -> Card:
+def _card(benchmark: Benchmark, trials: list[Trial], preview: Preview | None) -> Card:
     first = trials[0]
-    method = selection.benchmark.methods[first.method]
+    methods = {part.method: benchmark.methods[part.method] for part in first.parts}
+    origins = (
+        f"{name}, {'built in' if each.builtin else 'a plugin'}" for name, each in methods.items()
+    )
+    text = " ".join(each.description for each in methods.values())
+    if first.is_derived:
+        text = "Weights that were trained elsewhere." if first.imported else f"An ensemble. {text}"
     facts = {
-        "Method": f"{first.method}, {'built in' if method.builtin else 'a plugin'}",
-        "Options": _spelled(first.options),
-        "Recipe": _spelled(first.recipe_changes),
+        "Method": "; ".join(origins),
+        "Setting": describe(first),
     }
     if first.stage:
         strengths = sorted({trial.strength for trial in trials})
         facts["Strengths run"] = ", ".join(f"{each:g}" for each in strengths)
         facts["Stages run"] = ", ".join(dict.fromkeys(trial.stage for trial in trials))
     pictures = {}
-    if preview is None:
+    if preview is None or first.combined or first.imported:
         facts["Picture"] = "none is stored"
     else:
         if first.stage:
@@ -65,12 +80,8 @@ def _card(selection: Selection, trials: list[Trial], preview: Preview | None) ->
             "change": _pictures(0.5 + change / top, CHANGES),
         }
     facts = {name: fact for name, fact in facts.items() if fact}
-    colour = selection.palette.colours[first.label]
-    return Card(first.label, colour, method.description, facts, pictures)
-
-
-def _spelled(options: Options) -> str:
-    return ", ".join(f"{name}: {json.dumps(value)}" for name, value in options.items())
+    page = link("method", name=first.label)
+    return Card(first.label, page, colour_of(first.method), text, facts, pictures)
 
 
 def _pictures(channels: NDArray[np.floating], colours: tuple[str, str, str]) -> list[str]:

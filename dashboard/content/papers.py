@@ -7,13 +7,15 @@ from dashboard.blocks import Blocks, Controls, Figure, Listing, Note
 from dashboard.charts import comparisons
 from dashboard.library import Library
 from noisebench.reporting.reported import Reported, load_reported
-from noisebench.reporting.reproduction import reported_table
+from noisebench.reporting.reproduction import concerns, reported_table
+from noisebench.results.leaderboard import Leaderboard
 
 _reported = cache(load_reported)
 
 
-def tables_of(benchmark: str) -> list[Reported]:
-    return [each for each in _reported() if benchmark in each.benchmarks]
+def tables_of(board: Leaderboard) -> list[Reported]:
+    """Return the tables that a benchmark measures, or that it has the name of."""
+    return [each for each in _reported() if concerns(each, board)]
 
 
 def blocks(library: Library, ask: Controls) -> Blocks:
@@ -21,12 +23,8 @@ def blocks(library: Library, ask: Controls) -> Blocks:
     # Table 10 follows table 9.
     for each in sorted(_reported(), key=lambda each: (each.table.paper, len(each.suite))):
         by_suite.setdefault(each.suite, []).append(each)
-    here = {results.benchmark.name for results in library.benchmarks.values()}
-    measured = [
-        suite
-        for suite, tables in by_suite.items()
-        if any(each.benchmarks & here for each in tables)
-    ]
+    here = {each.suite for board in library.boards.values() for each in tables_of(board)}
+    measured = [suite for suite in by_suite if suite in here]
     names = {suite: suite if suite in measured else f"{suite} (not run)" for suite in by_suite}
     suite = ask.one("suite", "Suite", names, next(iter(measured), ""))
     if suite not in measured:
@@ -38,7 +36,7 @@ def blocks(library: Library, ask: Controls) -> Blocks:
 
 
 def table_blocks(library: Library, tables: list[Reported]) -> Blocks:
-    boards = [library.board(title) for title in library.benchmarks]
+    boards = list(library.boards.values())
     for place, reported in enumerate(tables, 1):
         name = f"reported_{place}"
         table = replace(reported_table(reported, boards), name=name)

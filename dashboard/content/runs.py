@@ -4,11 +4,11 @@ import json
 
 import pandas as pd
 
-from dashboard import entries
+from dashboard import entries, unfinished
 from dashboard.blocks import Blocks, Figure, Listing, Note, as_is
 from dashboard.charts import curves
 from dashboard.selection import Selection
-from noisebench.reporting import columns, tables
+from noisebench.reporting import columns
 from noisebench.reporting.rendering import Table
 from noisebench.results import stores
 
@@ -32,32 +32,38 @@ PROVENANCE = {
 
 def blocks(selection: Selection) -> Blocks:
     board, ask, benchmark = selection.board, selection.ask, selection.benchmark
+    yield from unfinished.blocks(selection)
     if not benchmark.trials:
         yield Note("The search has not finished. The Sweeps page shows its runs.")
         return
-    unfinished = selection.listing(tables.unfinished_table(board))
-    yield unfinished if len(unfinished.table.data) else Note("No run has failed or is still to do.")
-
     seed = int(ask.one("seed", "Seed", as_is(trial.seed for trial in benchmark.trials)))
     trials = selection.results.metrics.drop_duplicates("trial").query(f"seed == {seed}")
+    which = f"seed {seed}"
     if benchmark.tasks[0].target:
-        task = trials["source"] + " → " + trials["target"]
-        trials = trials[task == ask.one("task", "Task", as_is(task))]
-    settings = selection.shown(board.settings[board.settings["algorithm"] == selection.algorithm()])
+        tasks = trials["source"] + " → " + trials["target"]
+        trials = trials[tasks == (chosen := ask.one("task", "Task", as_is(tasks)))]
+        which += f", {chosen}"
+    algorithms = selection.algorithms()
+    settings = selection.shown(board.settings[board.settings["algorithm"].isin(algorithms)])
     rows = settings.join(trials.set_index("setting")[["trial", "run_id", "status"]], how="inner")
     rows["name"] = selection.setting_names(rows)
-    yield from _curves(selection, rows[rows["chosen"]], seed)
-    yield from _provenance(selection, rows, seed)
+    for algorithm in algorithms:
+        yield from _curves(
+            selection, rows[rows["chosen"] & (rows["algorithm"] == algorithm)], which, algorithm
+        )
+    yield from _provenance(selection, rows, which)
     yield from entries.provenance(selection)
     yield Listing(_recipe(selection), folded=True)
 
 
-def _curves(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
-    frames = [
-        stores.read_table(path, stores.CURVES).to_pandas().assign(name=name, label=label)
-        for trial, name, label in rows[["trial", "name", "label"]].itertuples(index=False)
-        if (path := selection.results.run_folder(trial).curves_file).exists()
-    ]
+def _curves(selection: Selection, rows: pd.DataFrame, which: str, algorithm: str) -> Blocks:
+    frames = []
+    for trial, name, label in rows[["trial", "name", "label"]].itertuples(index=False):
+        path = selection.results.run_folder(trial).curves_file
+        if path.exists() and not selection.results.trials[trial].is_derived:
+            with stores.skipping_damage(selection.library.problems):
+                table = stores.read_table(path, stores.CURVES)
+                frames.append(table.to_pandas().assign(name=name, label=label))
     if not any(map(len, frames)):
         yield Note(
             "There are no training curves for this seed. They stay with the runs, so a published "
@@ -72,8 +78,7 @@ def _curves(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
     caption = "Each method at its leaderboard setting."
     yield tuple(
         Figure(
-            name,
-            f"{title}, seed {seed}",
+            *selection.of_algorithm(algorithm, name, f"{title}, {which}"),
             curves.training(steps, name, title, selection.palette),
             caption,
         )
@@ -81,11 +86,11 @@ def _curves(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
     )
 
 
-def _provenance(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
+def _provenance(selection: Selection, rows: pd.DataFrame, which: str) -> Blocks:
     records = {
         setting: record.provenance
         for setting, trial in rows["trial"].items()
-        if (record := selection.results.run_folder(trial).record())
+        if (record := selection.results.run_record(trial))
     }
     if not records:
         return
@@ -99,7 +104,7 @@ def _provenance(selection: Selection, rows: pd.DataFrame, seed: int) -> Blocks:
     titles = {"versions": "Versions", "commit": "Commit", "image": "Container"}
     notes = [f"{titles[name]}: {each}" for name in titles for each in data[name].dropna().unique()]
     data = data.reset_index(names="setting")
-    title = f"provenance of the runs of seed {seed}"
+    title = f"provenance of the runs of {which}"
     yield selection.listing(Table(selection.results.title, "provenance", title, shown, data, notes))
 
 

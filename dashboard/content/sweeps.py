@@ -1,14 +1,17 @@
 """Every setting: against its strength, against its depth, and accuracy against calibration."""
 
+from dataclasses import dataclass
+
+import altair as alt
 import pandas as pd
 
-from dashboard.blocks import Blocks, Figure, Note, as_is
+from dashboard.blocks import Blocks, Figure, Note
 from dashboard.charts import curves
-from dashboard.selection import Selection
+from dashboard.selection import Selection, left_out
 from noisebench.reporting import tables
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
-from noisebench.results.summaries import VALIDATION, View, has_mce, scored_views
+from noisebench.results.summaries import TEST, VALIDATION, scored_views
 
 AXES = {"strength": "Strength", "injected_energy": "Injected energy", "output_kl": "Output KL"}
 AXIS_NOTES = {
@@ -18,6 +21,7 @@ AXIS_NOTES = {
     "output_kl": "Output KL is the mean divergence from the clean to the noisy prediction.",
 }
 DEPTHS = ("input", "early", "mid", "last_block", "late")
+_BANDS = "Bands are one standard deviation over seeds. The dashed line is the baseline."
 # With the strength and the stage, these make a setting.
 _SERIES = ["method", "options", "active", "test_samples", "recipe_changes", "tuned"]
 
@@ -32,69 +36,108 @@ def lack(board: Leaderboard) -> Note | None:
 
 
 def blocks(selection: Selection) -> Blocks:
-    if search := selection.board.search:
-        yield Note("These are the runs of the search, on validation data. None scored test data.")
-        yield from _charts(selection, search, VALIDATION)
-        yield selection.listing(tables.search_table(search))
-    else:
-        view = selection.view(scored_views(selection.benchmark))
-        yield from _charts(selection, selection.board, view)
-        yield selection.listing(tables.settings_table(selection.board, view))
-
-
-def _charts(selection: Selection, board: Leaderboard, view: View) -> Blocks:
-    ask = selection.ask
-    metric = selection.metric(board.metric_for(view), has_mce(selection.benchmark, view))
+    ask, search = selection.ask, selection.board.search
+    board = search or selection.board
+    view = VALIDATION if search else selection.view(scored_views(selection.benchmark))
+    metric = selection.metric(board.metric_for(view), view)
     axis = ask.one("x", "Horizontal axis", AXES)
-    algorithm = selection.algorithm()
-    stages = board.settings["stage"][board.settings["stage"] != ""]
-    order = sorted(set(stages), key=lambda each: ((*DEPTHS, each).index(each), each))
-    stage = ask.one("stage", "Stage", as_is(order), stages.mode()[0])
-    collapsed = "shown"
-    if board.settings["collapsed"].any():
-        collapsed = ask.one("collapsed", "Collapsed settings", as_is(["shown", "hidden"]))
-
+    algorithms = selection.algorithms()
+    hidden = selection.off_scale(
+        selection.shown(board.every_setting(VALIDATION if search else TEST))
+    )
     rows = selection.shown(board.every_setting(view)).dropna(subset=metric)
-    rows = rows[(rows["algorithm"] == algorithm) & ~(rows["collapsed"] & (collapsed == "hidden"))]
     rows = rows.assign(name=selection.setting_names(rows))
-    if rows.empty:
-        yield Note("No run of these methods has finished with results yet.")
-        return
-    baseline = rows[rows.index.isin(board.baselines.values())]
-    about = METRICS[metric].title
-    y = (metric, f"{about} ({METRICS[metric].direction})")
-    bands = "Bands are one standard deviation over seeds. The dashed line is the baseline."
-
-    swept = rows[(rows["stage"] == stage) & (rows[axis] > 0)]
-    if len(swept):
-        swept = swept.assign(x=swept[axis], series=_series(swept, "label", "stage"))
-        # Lines of one label look alike, so each ends in what sets it apart.
-        several = swept.groupby("label")["series"].transform("nunique") > 1
-        swept = _tagged(swept.sort_values("x"), swept["description"].where(several))
-        chart = curves.curves(
-            swept, curves.logarithmic(AXES[axis]), *y, selection.palette, baseline
-        )
-        title = f"{about} by {axis.replace('_', ' ').replace('kl', 'KL')}, at stage {stage}"
-        yield (Figure("strength", title, chart, f"{bands} {AXIS_NOTES[axis]}"),)
+    if search:
+        rows["ringed"] = rows["chosen"] & ~rows["provisional"]
+        yield Note("These are the runs of the search, on validation data. None scored test data.")
+    for algorithm in algorithms:
+        ours = rows[rows["algorithm"] == algorithm]
+        if ours.empty:
+            yield Note("No run of these methods has finished with results yet.")
+            continue
+        sweep = _Sweep(selection, board, algorithm, ours[~ours.index.isin(hidden)], metric)
+        yield from sweep.by_strength(axis, left_out(ours, hidden))
+        if figures := (*sweep.by_depth(), *sweep.trade_off()):
+            yield figures
+    if search:
+        yield selection.listing(tables.search_table(search, metric))
     else:
-        yield Note(f"No finished setting of these methods at stage {stage} has {axis} above 0.")
+        yield selection.listing(tables.settings_table(board, view, metric))
 
-    figures = []
-    deep = rows.assign(x=rows["stage"], series=_series(rows, "strength"))
-    # A suite may give each stage a label of its own. The line then takes the first one's.
-    deep = deep.drop_duplicates(["series", "stage"])
-    deep = deep[deep.duplicated("series", keep=False)]
-    if len(deep):
+
+@dataclass(frozen=True)
+class _Sweep:
+    """The finished settings of one algorithm."""
+
+    selection: Selection
+    board: Leaderboard
+    algorithm: str
+    rows: pd.DataFrame
+    metric: str
+
+    def by_strength(self, axis: str, remark: str) -> Blocks:
+        swept = self.rows[(self.rows["stage"] != "") & (self.rows[axis] > 0)]
+        if swept.empty:
+            yield Note(f"No finished setting of these methods has {axis} above 0.{remark}")
+            return
+        swept = swept.assign(x=swept[axis], series=_series(swept, "label", "stage")).sort_values(
+            "x"
+        )
+        caption = f"{_BANDS} {AXIS_NOTES[axis]}{remark}"
+        if is_search := "ringed" in swept:
+            tags = swept["stage"].where(swept["ringed"])
+            # Its settings differ in more than strength, so no line joins them.
+            swept = swept.assign(tag=tags, series=swept.index)
+            caption = f"The winner is ringed. Point at a setting for its other values. {caption}"
+        else:
+            # Lines of one label look alike, so each ends in what sets it apart.
+            several = swept.groupby("label")["series"].transform("nunique") > 1
+            swept = _tagged(swept, swept["description"].str.partition(", ")[2].where(several))
+        title = f"by {axis.replace('_', ' ').replace('kl', 'KL')}"
+        x = curves.logarithmic(AXES[axis])
+        yield (self._figure("strength", title, swept, x, caption, apart=is_search),)
+
+    def by_depth(self) -> list[Figure]:
+        trials = self.board.results.trials_by_setting
+        plain = [
+            key for key, (each, *_) in trials.items() if not (each.combined or each.is_derived)
+        ]
+        rows = self.rows[self.rows["stage"].isin(DEPTHS) & self.rows.index.isin(plain)]
+        deep = rows.assign(x=rows["stage"], series=_series(rows, "strength"))
+        # A suite may give each stage a label of its own. The line then takes the first one's.
+        deep = deep.drop_duplicates(["series", "stage"])
+        deep = deep[deep.duplicated("series", keep=False)]
+        if deep.empty:
+            return []
         deep = deep.assign(label=deep.groupby("series")["label"].transform("first"))
-        deep = deep.sort_values("stage", key=lambda stages: stages.map(order.index))
+        deep = deep.sort_values("stage", key=lambda stages: stages.map(DEPTHS.index))
         deep = _tagged(deep, deep["strength"].map("strength {:g}".format))
-        x = curves.ordered("Stage", [each for each in order if each in set(deep["stage"])])
-        chart = curves.curves(deep, x, *y, selection.palette, baseline)
-        caption = f"A line joins the stages at which one strength was run. {bands}"
-        figures.append(Figure("depth", f"{about} by depth of injection", chart, caption))
-    yield (*figures, _trade_off(selection, rows, metric))
-    if not figures:
-        yield Note("To compare depths, run one strength at several stages:", "stages: [mid, late]")
+        x = curves.ordered("Stage", list(deep["stage"].unique()))
+        caption = f"A line joins the stages at which one strength was run. {_BANDS}"
+        return [self._figure("depth", "by depth of injection", deep, x, caption)]
+
+    def trade_off(self) -> list[Figure]:
+        selection = self.selection
+        scaled = selection.board.selects and f"{self.metric}_scaled" not in METRICS
+        axes = [
+            (name, METRICS[name].title)
+            for name in ("ece_scaled" if scaled else "ece", selection.score)
+        ]
+        if self.rows[selection.score].isna().all():
+            return []
+        caption = "A point a setting; large ones stand on the leaderboard. Up and left is better."
+        chart = curves.scatter(self.rows, axes[0], axes[1], selection.palette)
+        named = ("accuracy_and_calibration", "Accuracy against calibration")
+        return [Figure(*selection.of_algorithm(self.algorithm, *named), chart, caption)]
+
+    def _figure(
+        self, name: str, by: str, rows: pd.DataFrame, x: alt.X, caption: str, apart: bool = False
+    ) -> Figure:
+        about, selection = METRICS[self.metric], self.selection
+        baseline = self.rows[self.rows.index.isin(self.board.baselines.values())]
+        chart = curves.curves(rows, x, self.metric, about.title, selection.palette, baseline, apart)
+        title = f"{about.title} {by} ({about.direction})"
+        return Figure(*selection.of_algorithm(self.algorithm, name, title), chart, caption)
 
 
 def _series(rows: pd.DataFrame, *fixed: str) -> pd.Series:
@@ -103,16 +146,3 @@ def _series(rows: pd.DataFrame, *fixed: str) -> pd.Series:
 
 def _tagged(rows: pd.DataFrame, tags: pd.Series) -> pd.DataFrame:
     return rows.assign(tag=tags.reindex(rows.index).mask(rows.duplicated("series", keep="last")))
-
-
-def _trade_off(selection: Selection, rows: pd.DataFrame, metric: str) -> Figure:
-    scaled = selection.board.selects and f"{metric}_scaled" not in METRICS
-    ece, score = "ece_scaled" if scaled else "ece", selection.score
-    caption = (
-        "A point a setting; large ones stand on the leaderboard. Up and to the left is better."
-    )
-    if rows["collapsed"].any():
-        caption += " Collapsed settings are left out."
-    axes = [(name, METRICS[name].title) for name in (ece, score)]
-    chart = curves.scatter(rows[~rows["collapsed"]], axes[0], axes[1], selection.palette)
-    return Figure("accuracy_and_calibration", "Accuracy against calibration", chart, caption)

@@ -96,3 +96,13 @@ def _describe_refusal(error: OSError) -> str:
     if path.is_relative_to(cache_folder()):
         message += " Set NOISEBENCH_CACHE to a folder that you may write to."
     return message
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds `lock(path)`. It writes nothing, and delays nobody for long."""
+    try:
+        with path.with_name(f".{path.name}.lock").open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -20,11 +20,11 @@ PATIENCE = 120  # seconds, for a busy machine
 
 
 @contextmanager
-def serve(results, cwd=None):
+def serve(*folders, cwd=None):
     """Yields the address of `noisebench dashboard`."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [*NOISEBENCH, "dashboard", str(results), "--port", str(port)]
+    command = [*NOISEBENCH, "dashboard", *map(str, folders), "--port", str(port)]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
     with subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL) as server:
         try:

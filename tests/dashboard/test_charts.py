@@ -22,7 +22,7 @@ def valid(figure):
 
 def test_the_heat_map_holds_differences_from_the_baseline(demo_folder, rows):
     figures = figures_of("Corruptions", demo_folder, severity="5", corruption="snow")
-    cells = valid(figures["corruptions"]).set_index(["name", "corruption"])["difference"]
+    cells = valid(figures["corruptions"]).set_index(["name", "column"])["value"]
     top1 = rows.query("severity == 5").groupby(["label", "corruption"])["top1"].mean()
     assert cells["dropout", "fog"] == pytest.approx(top1["dropout", "fog"] - top1["none", "fog"])
     curve = valid(figures["severity"]).set_index(["name", "x"])["value"]
@@ -32,19 +32,24 @@ def test_the_heat_map_holds_differences_from_the_baseline(demo_folder, rows):
 @pytest.mark.parametrize(("metric", "positive"), [("top1", "#4393c3"), ("nll", "#e08214")])
 def test_blue_is_better_whichever_way_the_metric_runs(demo_folder, metric, positive):
     spec = to_spec(figures_of("Corruptions", demo_folder, metric=metric)["corruptions"].chart)
-    assert spec["layer"][0]["encoding"]["color"]["scale"]["range"][-1] == positive
+    assert spec["encoding"]["color"]["scale"]["range"][-1] == positive
 
 
-def test_a_sweep_keeps_to_one_stage_and_has_seed_bands(demo_folder, rows):
+def test_a_sweep_has_a_line_a_stage_with_seed_bands(demo_folder, rows):
     figures = figures_of(
-        "Sweeps", demo_folder, benchmark="demo", x="injected_energy", metric="top1"
+        "Sweeps",
+        demo_folder,
+        benchmark="demo",
+        x="injected_energy",
+        metric="top1",
+        collapsed="shown",
     )
-    line = valid(figures["strength"]).query("label == 'gch'")
+    line = valid(figures["strength"]).query("label == 'gch' and name.str.endswith('late')")
     assert list(line["x"]) == pytest.approx([0.34 * each**2 for each in (0.1, 0.5, 4)])
     top1 = rows.query("label == 'gch' and stage == 'late' and severity == 0").groupby("strength")
     assert list(line["low"]) == pytest.approx(list(top1["top1"].mean() - top1["top1"].std()))
     assert list(valid(figures["depth"])["x"]) == ["mid", "late"]
-    assert "salt_and_pepper" not in set(valid(figures["accuracy_and_calibration"])["label"])
+    assert len(valid(figures["accuracy_and_calibration"])) == 10
 
 
 def test_reliability_bins_add_up_to_top1(demo_folder, rows):
@@ -65,14 +70,12 @@ def test_the_audit_draws_the_three_batchings(demo_folder, rows):
     )
 
 
-def test_adaptation_by_task_and_by_class(demo_folder):
+def test_adaptation_by_class(demo_folder):
     figures = figures_of("Adaptation", demo_folder, task="art:photo")
     wanted = "algorithm == 'bnm' and label == 'gch' and target == 'photo' and split == 'test'"
     top1 = load_results(demo_folder).query(wanted)["top1"].mean()
-    tasks = valid(figures["tasks"]).set_index(["name", "task"])["value"]
-    assert tasks["bnm · gch", "art → photo"] == pytest.approx(top1)
-    classes = valid(figures["classes"]).query("name == 'bnm · gch'")
-    assert classes["accuracy"].mean() == pytest.approx(top1)  # the classes are of one size
+    classes = valid(figures["class_accuracies"]).query("name == 'bnm · gch'")
+    assert classes["value"].mean() == pytest.approx(top1)  # the classes are of one size
 
 
 def test_a_method_keeps_its_colour_and_labels_of_one_colour_differ_in_shape():

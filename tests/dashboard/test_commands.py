@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +14,7 @@ from noisebench import locations
 from noisebench.cli.dashboard import dashboard, report
 from noisebench.errors import UserError
 from tests.dashboard.conftest import FORMULA, HOSTILE
+from tests.synthetic import Entry, build_results
 
 # Streamlit's own command line, up to the moment at which it would listen.
 SETTINGS = """
@@ -84,14 +86,19 @@ def test_the_report_is_whole_offline_plain_and_needs_no_torch(hostile):
     arguments = ["report", hostile, "--out", out, "--by", "top1"]
     subprocess.run([sys.executable, "-c", script, *arguments], check=True)
 
-    page = (out / "index.html").read_text()
-    addresses = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert all(each.startswith(("data:image/", "#")) for each in addresses)
-    assert "by Top-1" in page and "<script" not in page and "<img src=x" not in page
+    pages = {path: path.read_text() for path in out.rglob("*.html")}
+    assert "by Top-1" in pages[out / "names/leaderboard.html"]
+    assert len([path for path in pages if "methods" in path.parts]) == 3
+    for path, page in pages.items():
+        assert "<script" not in page and "<img src=x" not in page and str(hostile) not in page
+        for address in re.findall(r'(?:src|srcset|href)="(?!data:)([^"]*)"', page):
+            file, _, anchor = unquote(address).partition("#")
+            target = (path.parent / file).resolve()
+            assert target.is_relative_to(out.resolve()) and target.exists(), address
+            assert not anchor or f'id="{anchor}"' in target.read_text(), address
 
     charts = {path.stem: ElementTree.parse(path) for path in out.glob("names/charts/*.svg")}
     assert {"differences_top1", "corruptions", "strength", "reliability_clean", "audit"} < {*charts}
-    assert len(charts) == page.count("data:image/svg+xml")
     assert FORMULA in charts["differences_top1"].getroot().itertext()
 
     tables = out / "names/tables"
@@ -101,3 +108,21 @@ def test_the_report_is_whole_offline_plain_and_needs_no_torch(hostile):
     assert labels == {"none", HOSTILE, f"'{FORMULA}"}
     assert r"\textbackslash{}input\{y\}" in (tables / "test.tex").read_text()
     assert r"\<img" in (tables / "test.md").read_text()
+
+
+def test_a_report_for_a_paper_has_each_algorithm_and_only_the_chosen_methods():
+    entries = [
+        Entry(method, algorithm=algorithm)
+        for algorithm in ("source_only", "bnm")
+        for method in ("none", "gch", "dropout")
+    ]
+    build_results(Path("results"), entries, tasks=[("photo", "art")], seeds=(0,), images=16)
+    report(method=["gch"], paper=True)
+    for algorithm in ("source_only", "bnm"):
+        assert f"with {algorithm}</h3>" in Path("report/demo/sweeps.html").read_text()
+        chart = Path(f"report/demo/charts/strength_{algorithm}.svg")
+        words = set(ElementTree.parse(chart).getroot().itertext())
+        assert "GCh" in words and not {"Dropout", "dropout"} & words
+        assert chart.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    table = Path("report/demo/tables/tasks.tex").read_text()
+    assert "BNM & GCh" in table and "ropout" not in table

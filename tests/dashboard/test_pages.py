@@ -2,14 +2,13 @@ import shutil
 
 import pytest
 
-from dashboard.blocks import Controls
+from dashboard.blocks import Controls, Heading
 from dashboard.content import PAGES
 from dashboard.library import Library
 from noisebench import load_results
-from noisebench.results.stores import write_record
-from noisebench.submissions.records import Credit, EntryRecord, ProvenanceSummary
 from tests.dashboard.conftest import FORMULA, HOSTILE
 from tests.dashboard.driving import lines_of, markup_of, page_test, text_of
+from tests.dashboard.situations import publish
 from tests.synthetic import Entry, build_results, write_trial
 
 
@@ -47,12 +46,16 @@ def test_a_filter_changes_no_rank_or_interval_and_travels_in_the_address(demo_fo
     assert lines_of(shared) == lines_of(page)
 
 
-def test_an_address_that_no_longer_fits_gives_the_defaults(demo_folder):
+def test_an_address_that_no_longer_fits_gives_the_defaults_and_says_so(demo_folder):
     page = page_test(
         "Corruptions", [demo_folder], benchmark="gone", by="x", severity="9", method="y"
     )
-    assert len(lines_of(page.run())) == 7
-    assert set(page.query_params) == {"benchmark"}
+    assert len(lines_of(page.run(), 1)) == 7
+    text = text_of(markup_of(page))
+    assert "Benchmark: there is no 'gone' here. This is demo." in text
+    assert "Methods: there is no 'y' here." in text
+    page.selectbox("severity").set_value("5").run()
+    assert dict(page.query_params) == {"benchmark": "demo", "severity": "5"}
 
 
 def test_one_benchmarks_default_metric_is_not_carried_to_the_next(tmp_path):
@@ -82,10 +85,10 @@ def test_an_empty_folder_says_what_to_run_and_the_papers_say_not_run(tmp_path):
 def test_every_page_opens_on_next_to_nothing(tmp_path, entries, options):
     fog = [("fog", 1, "generated")]
     build_results(tmp_path, entries, seeds=(0,), images=16, corruptions=fog, **options)
-    library = Library([tmp_path], tmp_path / "no entries")
+    library = Library([tmp_path])
     for page in PAGES:
-        _, *blocks = page.build(library, Controls({}))
-        assert blocks, page.title
+        blocks = page.build(library, Controls({}))
+        assert [each for each in blocks if not isinstance(each, Heading)], page.title
 
 
 @pytest.mark.parametrize("winners", [0, 2])
@@ -94,10 +97,10 @@ def test_every_page_opens_on_a_search_and_sweeps_shows_it(tmp_path, winners):
     build_results(
         tmp_path, search[:winners], search=search, images=16, corruptions=[("fog", 1, "generated")]
     )
-    library = Library([tmp_path], tmp_path / "no entries")
+    library = Library([tmp_path])
     for page in PAGES:
-        _, *blocks = page.build(library, Controls({}))
-        assert blocks, page.title
+        blocks = page.build(library, Controls({}))
+        assert [each for each in blocks if not isinstance(each, Heading)], page.title
     lines = lines_of(page_test("Sweeps", [tmp_path]).run())
     assert [(line["Setting"], line["Chosen"]) for line in lines[1:]] == [
         ("1, late", "yes"),
@@ -125,24 +128,7 @@ def test_a_damaged_benchmark_is_named_and_hides_no_other(demo_folder, tmp_path):
 def test_published_entries_stand_beside_the_users_results(tmp_path):
     theirs, own, published = tmp_path / "theirs", tmp_path / "own", tmp_path / "published"
     build_results(theirs, [Entry(), Entry("gch")], images=16)
-    shutil.copytree(theirs / "benchmarks/demo", published / "first")
-    runs = ProvenanceSummary(
-        runs=6,
-        versions={"torch": ["2.13.0"]},
-        commits=[],
-        devices=["cpu"],
-        precisions=["float32"],
-        finished="2026-01-01T00:00:00Z",
-        training_seconds=6,
-    )
-    record = EntryRecord.model_construct(
-        credit=Credit(author=HOSTILE),
-        methods=("gch",),
-        bundle_sha256="ab" * 32,
-        provenance=runs,
-        data_checked=True,
-    )
-    write_record(published / "first/entry.json", record)
+    publish(theirs, published / "first", HOSTILE)
 
     page = page_test("Leaderboard", [own], published).run()
     assert page.selectbox("benchmark").options == ["demo (published)"]
@@ -152,15 +138,16 @@ def test_published_entries_stand_beside_the_users_results(tmp_path):
     assert lines_of(page_test("Runs", [own], published).run())[0]["Versions"] == "torch 2.13.0"
 
     build_results(own, [Entry(), Entry("mine")], images=16)
-    assert set(by_method(page.run())) == {"none", "mine", "gch published"}
+    assert set(by_method(page.run())) == {"none published", "mine", "gch published"}
 
 
 def test_the_users_benchmarks_come_first_and_then_the_widest_published_one(tmp_path):
     own, published = tmp_path / "own", tmp_path / "published"
     build_results(own, [Entry()], name="mine", images=16)
-    build_results(published, [Entry()], name="narrow", images=16)
-    build_results(published, [Entry(), Entry("gch")], name="wide", images=16)
-    assert list(Library([own, published], published).benchmarks) == ["mine", "wide", "narrow"]
+    for name, entries in {"narrow": [Entry()], "wide": [Entry(), Entry("gch")]}.items():
+        build_results(tmp_path / "theirs", entries, name=name, images=16)
+        publish(tmp_path / "theirs", published / name, name=name)
+    assert list(Library([published, own]).benchmarks) == ["mine", "wide", "narrow"]
 
 
 def test_runs_name_a_failure_and_its_cause(demo_folder):

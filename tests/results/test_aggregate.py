@@ -150,7 +150,7 @@ def test_folders_that_disagree_are_kept_apart(entries, options):
     build_results(THERE, entries, seeds=(1,), **options)
     here, there = load_benchmarks([HERE, THERE])
     assert (set(here.metrics["seed"]), set(there.metrics["seed"])) == ({0}, {1})
-    assert there.title == f"demo ({THERE / 'benchmarks/demo'})"
+    assert there.title == f"demo ({THERE.name})"
 
 
 def test_an_empty_folder_says_what_to_run():

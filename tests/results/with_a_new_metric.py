@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 
 from dashboard import markup
 from dashboard.blocks import Controls, Listing
-from dashboard.content import PAGES
+from dashboard.content import PAGE_AT
 from dashboard.library import Library
 from noisebench import load_results, locations
 from noisebench.cli.app import app
@@ -45,8 +45,8 @@ assert row.doubt == pytest.approx(1 - predictions["confidence"].mean(), rel=1e-5
 
 assert "doubt" in command("leaderboard", "--help")
 assert "Δ Mean doubt" in command("leaderboard", "--by", "doubt", "--bootstrap", "--format=markdown")
-library = Library([Path("results")], locations.LEADERBOARD)
-blocks = PAGES[0].build(library, Controls({"by": ["doubt"]}))
+library = Library([Path("results")], [locations.LEADERBOARD])
+blocks = PAGE_AT["leaderboard"].build(library, Controls({"by": ["doubt"]}))
 assert "Δ Mean doubt" in markup.to_html(next(each for each in blocks if isinstance(each, Listing)))
 
 # Entries have no predictions, so there it is empty.

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from noisebench import locations
+from noisebench.cli.leaderboard import Paper, Renames, Shown, style_for
 from noisebench.cli.options import Against, By, Folders
 from noisebench.errors import UserError
 
@@ -46,9 +47,14 @@ def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("report"),
     by: By = None,
     against: Against = None,
+    method: Shown = None,
+    paper: Paper = False,
+    rename: Renames = None,
 ) -> None:
-    """Write the tables and charts as files, and as one page that works offline."""
+    """Write a static site, with each table as CSV, Markdown and LaTeX, and each chart as PDF."""
     sys.path.insert(0, str(locations.SHIPPED))
-    from dashboard.report import write_report
+    from dashboard.report import open_library, write_report
 
-    print(write_report(folders or [Path("results")], out, by, against))
+    library = open_library(folders or [Path("results")], by, against)
+    style = style_for(list(library.boards.values()), method, paper, rename)
+    print(write_report(library, out, method or [], style))

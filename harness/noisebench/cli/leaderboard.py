@@ -15,6 +15,7 @@ from noisebench.errors import UserError, suggest
 if TYPE_CHECKING:
     from noisebench.reporting.paper import Style
     from noisebench.reporting.rendering import Table
+    from noisebench.results.leaderboard import Leaderboard
 
 Shown = Annotated[
     list[str] | None,
@@ -80,12 +81,12 @@ def leaderboard(
     from noisebench.reporting.paper import keep_methods
     from noisebench.reporting.rendering import FORMATS
     from noisebench.reporting.reported import load_reported
-    from noisebench.reporting.reproduction import reported_table
+    from noisebench.reporting.reproduction import concerns, reported_table
     from noisebench.reporting.summary import summarise, summarise_matrix
     from noisebench.reporting.tables import benchmark_tables
     from noisebench.reporting.terminal import print_summaries, print_tables
     from noisebench.results.aggregate import read_benchmark
-    from noisebench.results.leaderboard import labels_of, leaderboards
+    from noisebench.results.leaderboard import leaderboards
     from noisebench.results.loading import find_benchmarks, load_benchmarks, no_results
 
     names = benchmark or None
@@ -100,19 +101,16 @@ def leaderboard(
             raise UserError("--reported shows a paper's own rows. Leave out --method.")
         papers = load_reported()
         known = {name for each in papers for name in (each.suite, *each.benchmarks)}
-        check_names(names, known, "No paper's results are kept for")
-        boards = leaderboards(load_benchmarks(folders, known), by, against)
-        wanted = set(names or [board.benchmark.name for board in boards] or known)
-        tables = [
-            reported_table(each, boards)
-            for each in papers
-            if wanted & {each.suite, *each.benchmarks}
-        ]
+        _check_names(names, known, "No paper's results are kept for")
+        boards = leaderboards(load_benchmarks(folders), by, against)
+        named = [each for each in papers if set(names or ()) & {each.suite, *each.benchmarks}]
+        measured = [each for each in papers if any(concerns(each, board) for board in boards)]
+        tables = [reported_table(each, boards) for each in named or measured or papers]
     else:
         if names:
             paths = [path for folder in folders for path in find_benchmarks(folder)]
             known = {read_benchmark(path).name for path in paths}
-            check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
+            _check_names(names, known, f"{', '.join(map(str, folders))}: there is no benchmark")
         boards = leaderboards(load_benchmarks(folders, names), by, against, bootstrap)
         groups = group_by_matrix(boards)
         is_shaped = table or column or method or paper or rename
@@ -130,10 +128,7 @@ def leaderboard(
             keep_methods(each, [board.against, *method]) if method else each for board, each in made
         ]
 
-    labels = {label for board in boards for label in labels_of(board.results)}
-    algorithms = {trial.algorithm for board in boards for trial in board.benchmark.trials}
-    check_names(method, labels, "There is no method")
-    style = style_of(paper, rename, labels | algorithms)
+    style = style_for(boards, method, paper, rename)
     tables = [style.apply(each) for each in _narrowed(tables, table, column)]
     if output == Format.table:
         print_tables(tables, Console())
@@ -141,9 +136,19 @@ def leaderboard(
         sys.stdout.write(FORMATS[output](tables))
 
 
-def style_of(paper: bool, renames: Sequence[str] | None, labels: set[str]) -> "Style":
+def style_for(
+    boards: Sequence["Leaderboard"],
+    methods: Sequence[str] | None,
+    paper: bool,
+    renames: Sequence[str] | None,
+) -> "Style":
+    """Check the options that name methods, and return the style that they ask for."""
     from noisebench.reporting.paper import Style
+    from noisebench.results.leaderboard import labels_of
 
+    labels = {label for board in boards for label in labels_of(board.results)}
+    _check_names(methods, labels, "There is no method")
+    labels |= {trial.algorithm for board in boards for trial in board.benchmark.trials}
     names = {}
     for rename in renames or ():
         # Either side may hold an equals sign of its own.
@@ -163,12 +168,12 @@ def _narrowed(
     """Return the named tables with the named columns, without those that have nothing left."""
     from noisebench.reporting.paper import keep_columns
 
-    check_names(names, {each.name for each in tables}, "There is no table")
+    _check_names(names, {each.name for each in tables}, "There is no table")
     tables = [each for each in tables if len(each.data) and each.name in (names or [each.name])]
     if not headers:
         return tables
     titles = [{column.title for column in each.columns} for each in tables]
-    check_names(headers, set().union(*titles), "There is no column")
+    _check_names(headers, set().union(*titles), "There is no column")
     return [
         keep_columns(each, headers)
         for each, its in zip(tables, titles, strict=True)
@@ -187,7 +192,7 @@ def _where_to_see_more(folders: Sequence[Path]) -> str:
     return f"More: `noisebench leaderboard{named} --full`, or `noisebench dashboard{named}`."
 
 
-def check_names(names: Sequence[str] | None, known: set[str], complaint: str) -> None:
+def _check_names(names: Sequence[str] | None, known: set[str], complaint: str) -> None:
     for name in names or ():
         if name not in known:
             raise UserError(f"{complaint} '{name}'. {suggest(name, known)}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from noisebench.results.aggregate import Problem
+from noisebench.results.logs import cause_in_log
 from noisebench.results.naming import name_trial
 
 MOST_SHOWN = 20
@@ -24,13 +25,5 @@ def describe_problems(problems: Sequence[Problem]) -> str:
 def _describe(problem: Problem) -> str:
     status, cause, log = str(problem.status), problem.cause, problem.log
     if status == "pending":
-        status = "unfinished"
-        # A run's evaluations share a log, which holds every try.
-        text = log.read_text(errors="replace") if log.exists() else ""
-        _, has_started, last_try = text.rpartition(f"{name_trial(problem.trial)}: started at")
-        errors = [line for line in last_try.splitlines() if "error" in line.lower()]
-        if errors:
-            cause = errors[-1].removeprefix("error: ")[:500]
-        elif has_started:
-            cause = "its job died. Check memory and time limits"
+        status, cause = "unfinished", cause_in_log(problem.trial, log) or cause
     return f"  {name_trial(problem.trial)}: {status}: {cause}\n    log: {log}"

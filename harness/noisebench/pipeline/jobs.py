@@ -35,8 +35,7 @@ from noisebench.training.network import Network
 @contextmanager
 def _own(folder: RunFolder, devices: Devices, eval_id: str = "") -> Iterator[None]:
     """Wait for any other job on this training or evaluation, and clear up after a killed one."""
-    subject = folder.path / eval_id if eval_id else folder.record_file
-    with lock(subject) if devices.is_main else nullcontext():
+    with lock(folder.job_subject(eval_id)) if devices.is_main else nullcontext():
         if devices.is_main and eval_id:
             remove_partials(folder.path / "evaluations", f"{eval_id}.*")
             remove_partials(folder.path / "predictions" / eval_id)

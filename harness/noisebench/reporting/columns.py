@@ -64,7 +64,7 @@ def names(
     methods = [
         Cell(
             row["label"],
-            marks=tuple(mark for mark in MARKS if _has_mark(row, mark)),
+            marks=marks_of(row),
             detail=row["description"] if settings and narrow else "",
             style="method",
         )
@@ -78,9 +78,9 @@ def names(
     return columns
 
 
-def _has_mark(row: dict[Hashable, Any], mark: str) -> bool:
-    value = row.get(mark.replace(" ", "_").replace("-", "_"))
-    return pd.notna(value) and bool(value)
+def marks_of(row: dict[Hashable, Any]) -> tuple[str, ...]:
+    values = {mark: row.get(mark.replace(" ", "_").replace("-", "_")) for mark in MARKS}
+    return tuple(mark for mark, value in values.items() if pd.notna(value) and value)
 
 
 def seeds(rows: pd.DataFrame) -> Column:

@@ -16,6 +16,7 @@ from noisebench.results.summaries import (
 from noisebench.suite.specs import BASELINE, MIN_VALIDATION_IMAGES, Benchmark
 
 FITS = 0.95  # the Top-1 on its training images at which a network has begun to overfit
+COST = "Cost is training time over the baseline's. It varies with the machine's load."
 
 
 def selection(board: Leaderboard) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -121,7 +122,7 @@ class Reported:
     def suite(self) -> str:
         return self.path.stem
 
-    @property
+    @cached_property
     def benchmarks(self) -> set[str]:
         return {key.benchmark or self.suite for _, _, key, _, _ in self.table.cells()}
 

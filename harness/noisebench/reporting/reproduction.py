@@ -1,13 +1,14 @@
 """A paper's values beside ours for the same settings. The two are never mixed."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from noisebench.errors import UserError
 from noisebench.reporting import columns
+from noisebench.reporting.counterparts import changed_keys, other_subject, stands_for
 from noisebench.reporting.rendering import Cell, Column, Table
 from noisebench.reporting.reported import Key, Reported
 from noisebench.results.leaderboard import Leaderboard
@@ -16,15 +17,28 @@ from noisebench.results.summaries import View, class_accuracies
 from noisebench.suite.corruption_names import SEVERITIES
 
 
+def concerns(reported: Reported, board: Leaderboard) -> bool:
+    """Return whether a benchmark stands for one of the table's, or has the name of one."""
+    benchmark = board.benchmark
+    return any(
+        name == benchmark.name or stands_for(benchmark, name) for name in reported.benchmarks
+    )
+
+
 def compare(reported: Reported, boards: Sequence[Leaderboard]) -> pd.DataFrame:
     """A row a reported value, with the `measured` one if there is one. Where benchmarks of one
     name are kept apart, it has a row for each."""
     table, rows = reported.table, []
+    counterparts = {
+        name: [board for board in boards if stands_for(board.benchmark, name)]
+        for name in reported.benchmarks
+    }
     for down, across, key, value, sd in table.cells():
-        name = key.benchmark or reported.suite
-        ours = [board for board in boards if board.benchmark.name == name]
-        for variant, board in enumerate(ours or [None]):
-            seeds = pd.Series(dtype=float) if board is None else _measure(board, key, reported)
+        for variant, board in enumerate(counterparts[key.benchmark or reported.suite] or [None]):
+            setting = board and _setting_for(board, key, reported)
+            seeds, status = pd.Series(dtype=float), "not run"
+            if board and setting:
+                seeds, status = _measure(board, key, setting), _status(board, setting)
             rows.append(
                 {
                     "paper": table.paper,
@@ -42,23 +56,35 @@ def compare(reported: Reported, boards: Sequence[Leaderboard]) -> pd.DataFrame:
                     "measured": seeds.mean(),
                     "measured_sd": seeds.std(),
                     "seeds": len(seeds),
+                    "status": status,
                 }
             )
     return pd.DataFrame(rows).astype({"reported_sd": float})
 
 
-def _measure(board: Leaderboard, key: Key, reported: Reported) -> pd.Series:
-    """Our value for each seed. It is empty unless all that the paper averaged was run."""
-    nothing = pd.Series(dtype=float)
+def _setting_for(board: Leaderboard, key: Key, reported: Reported) -> str | None:
+    """Return our setting for a reported value, if all that the paper averaged was asked for."""
     candidates = _matching(board.settings, key)
     if candidates.empty or not _has_corruptions(board, key):
-        return nothing
+        return None
     if len(candidates) > 1 and not board.selects:
         raise UserError(
             f"{reported.path}: {reported.table.table} matches several settings of '{key.label}', "
             "and there is no validation data to pick one. Give its strength, stage or options."
         )
-    setting = board.choose(candidates)
+    return board.choose(candidates)
+
+
+def _status(board: Leaderboard, setting: str) -> str:
+    """Say what became of the setting's runs that gave no result, or `ok`."""
+    rows = board.results.metrics
+    return (
+        ", ".join(sorted(set(rows["status"][rows["setting"] == setting].unique()) - {"ok"})) or "ok"
+    )
+
+
+def _measure(board: Leaderboard, key: Key, setting: str) -> pd.Series:
+    """Return our value for each seed."""
     view = View(
         split=key.split,
         origin="released" if key.corruption else "clean",
@@ -66,12 +92,12 @@ def _measure(board: Leaderboard, key: Key, reported: Reported) -> pd.Series:
         severity=key.severity,
         checkpoint=key.checkpoint,
         # Every batching gives the same predictions unless the method is batch-dependent.
-        batching=key.batching if candidates["batch_dependent"][setting] else "alone",
+        batching=key.batching if board.settings["batch_dependent"][setting] else "alone",
         task=key.task,
     )
     values = class_accuracies(board.results, view) if key.class_name else board.by_seed(view)
     if (name := key.class_name or key.metric) not in values:
-        return nothing
+        return pd.Series(dtype=float)
     return values[name][values.index.get_level_values("setting") == setting].dropna()
 
 
@@ -107,7 +133,8 @@ def reported_table(reported: Reported, boards: Sequence[Leaderboard]) -> Table:
     place = ["row_number", "variant"]
     lines = data.drop_duplicates(place).set_index(place).sort_index()
     names = lines["row"]
-    if data["variant"].any():
+    own_names = set(data["measured_in"].dropna()) - reported.benchmarks
+    if data["variant"].any() or own_names:
         names = names + " in " + lines["measured_in"].fillna(reported.suite)
     shown = [columns.text("Row", names, key=True)]
     for _, group in data.groupby("column_number"):
@@ -121,21 +148,31 @@ def reported_table(reported: Reported, boards: Sequence[Leaderboard]) -> Table:
         "Reported values are the paper's, as fractions. Measured ones are ours: the mean ± the "
         "standard deviation, and in brackets the seeds. A dash: noisebench has no counterpart.",
         *([table.note] if table.note else []),
-        *(
-            f"{board.results.title} was not measured on a complete published data set."
-            for board in boards
-            if board.benchmark.name in reported.benchmarks and not board.benchmark.dataset.complete
-        ),
+        *(note for board in boards for note in _departures(reported, board)),
     ]
     title = f"{table.paper}, {table.table}, reported and measured"
     data = data.drop(columns=[*place, "column_number"])
     return Table(reported.suite, "reported", title, shown, data, notes)
 
 
+def _departures(reported: Reported, board: Leaderboard) -> Iterator[str]:
+    """Say how what a benchmark ran differs from what the paper did."""
+    benchmark, title = board.benchmark, board.results.title
+    for name in sorted(reported.benchmarks):
+        if stands_for(benchmark, name):
+            if changed := changed_keys(benchmark, name):
+                yield f"{title} differs from the paper's suite: {', '.join(changed)}."
+            if not benchmark.dataset.complete:
+                yield f"{title} was not measured on a complete published data set."
+        elif benchmark.name == name:
+            yield f"{title} is left out. It ran {other_subject(benchmark, name)}."
+
+
 def _measured_cell(cell: dict[Any, Any], spec: str) -> Cell:
     if pd.isna(cell["reported"]) or not cell["has_counterpart"]:
         return columns.EMPTY
     if not cell["seeds"]:
-        return Cell("not run", style="absent")
+        return Cell("not run" if cell["status"] == "ok" else cell["status"], style="absent")
     mean = columns.number(cell["measured"], spec, cell["measured_sd"])
-    return Cell(mean.text, f"{mean.spread} ({cell['seeds']:g})")
+    others = "" if cell["status"] == "ok" else f"; others {cell['status']}"
+    return Cell(mean.text, f"{mean.spread} ({cell['seeds']:g}{others})")

@@ -15,6 +15,7 @@ from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import TEST, View, is_adaptation, is_imbalanced, scored_views
 
 _MOST_CAUSES = 3
+_MOST_NAMED = 5
 _COSTLY = 1.5  # times the baseline's training time
 # These marks have a line of their own, or say enough by themselves.
 _UNEXPLAINED = ("collapsed", "batch-dependent", "changed recipe")
@@ -127,7 +128,8 @@ def answer(board: Leaderboard) -> str:
     named = f"{_names(board, best)[0]}{setting and f' ({setting})'}"
     claim = f"{named} is better {than}, {gain}"
     if rest := _names(board, better.drop(best.index)):
-        claim += f", and so {'is' if len(rest) == 1 else 'are'} {_listed(rest)}"
+        listed = _listed(rest) if len(rest) <= _MOST_NAMED else f"{len(rest)} more"
+        claim += f", and so {'is' if len(rest) == 1 else 'are'} {listed}"
     return f"{claim}{others and f' (the rest: {others})'}."
 
 

@@ -46,22 +46,26 @@ def benchmark_tables(board: Leaderboard, settings: bool = False) -> list[Table]:
     return [table for table in tables if len(table.data)]
 
 
-def ranking_table(board: Leaderboard, view: View = TEST, verdicts: bool = False) -> Table:
-    """The clean test set's verdicts have tables of their own, unless `verdicts` adds them."""
-    rows, metric = board.rows(view), board.metric_for(view)
+def ranking_table(
+    board: Leaderboard, view: View = TEST, verdicts: bool = False, metric: str = ""
+) -> Table:
+    """The clean test set's verdicts have tables of their own, unless `verdicts` adds them. They
+    are on the metric that ranks, or on `metric`."""
+    order = board.metric_for(view)
+    rows = board.rows(view, metric := metric or order)
     shown = [replace(columns.plain(rows, "rank", "#", ".0f"), key=True)]
     shown += columns.names(board, rows)
     if view == TEST and board.selects:
         shown.append(columns.text("Setting", rows["description"]))
         shown.append(columns.plain(rows, "tried", "Tried", "d"))
-    shown += [columns.seeds(rows), *_metric_columns(board, rows, view)]
+    shown += [columns.seeds(rows), *_metric_columns(board, rows, view, metric)]
     said = ["Values are the mean ± the sample standard deviation over seeds."]
     said += [notes.selection(board), *notes.adjusted(rows), *view.kind.notes]
     if view == TEST and board.baselines and len(board.costs):
         rows["cost"] = board.costs
         shown.append(columns.plain(rows, "cost", "Cost", ".1f"))
-        said.append("Cost is training time over the baseline's. It varies with the machine's load.")
-    title = f"{view_title(board, view)}, by {METRICS[metric].title}"
+        said.append(notes.COST)
+    title = f"{view_title(board, view)}, by {METRICS[order].title}"
     if (verdicts or view != TEST) and board.baselines:
         shown += columns.difference(rows, metric)
         said += notes.differences(board, rows, metric)
@@ -75,13 +79,19 @@ def ranking_table(board: Leaderboard, view: View = TEST, verdicts: bool = False)
     return make_table(board, _view_name(view), title, shown, rows, said)
 
 
-def differences_table(board: Leaderboard, metric: str) -> Table:
-    rows = board.rows(TEST, metric).dropna(subset="pairs")
+def differences_table(board: Leaderboard, metric: str, view: View = TEST) -> Table:
+    rows = board.rows(view, metric).dropna(subset="pairs")
     shown = [*columns.names(board, rows), columns.plain(rows, "pairs", "Seeds", "d")]
     shown += columns.difference(rows, metric)
     title = f"{METRICS[metric].title} against {board.against} ({METRICS[metric].direction})"
+    if view != TEST:
+        title = f"{view_title(board, view)}: {title}"
     said = notes.differences(board, rows, metric)
-    return make_table(board, f"differences_{metric}", title, shown, rows, said)
+    return make_table(board, differences_name(metric, view), title, shown, rows, said)
+
+
+def differences_name(metric: str, view: View) -> str:
+    return f"differences_{metric}" + ("" if view == TEST else f"_{_view_name(view)}")
 
 
 def other_metrics_table(board: Leaderboard) -> Table:
@@ -95,18 +105,18 @@ def other_metrics_table(board: Leaderboard) -> Table:
     data = board.settings.loc[rows.index, ["algorithm", "label", "description"]].join(
         rows[[name + suffix for name in metrics for suffix in ("", "_sd")]]
     )
-    said = ["--by gives the verdicts of any metric.", *notes.adjusted(rows)]
+    said = ["Any metric has verdicts, under --by or in the dashboard.", *notes.adjusted(rows)]
     return make_table(
         board, "other_metrics", "other metrics", shown, data if metrics else data[:0], said
     )
 
 
-def search_table(search: Leaderboard) -> Table:
+def search_table(search: Leaderboard, metric: str = "") -> Table:
     rows = search.every_setting(VALIDATION)
     chosen = rows["chosen"] = rows["chosen"] & ~rows["provisional"]
     shown = [*columns.names(search, rows, settings=True), columns.seeds(rows)]
-    for metric in dict.fromkeys([search.by, search.benchmark.dataset.score]):
-        shown.append(columns.plain(rows, metric, f"Validation {METRICS[metric].title}", ".4f"))
+    for each in dict.fromkeys([search.by, search.benchmark.dataset.score, metric or search.by]):
+        shown.append(columns.plain(rows, each, f"Validation {METRICS[each].title}", ".4f"))
     shown.append(columns.text("Chosen", ["yes" if each else "" for each in chosen]))
     failed = search.unfinished().query("status != 'pending'")
     said = ["Tuning runs have seeds of their own, and never score test data."]
@@ -129,7 +139,7 @@ def adaptation_table(board: Leaderboard) -> Table:
     rows = board.rows(TEST, score)
     shown = [*columns.names(board, rows), columns.seeds(rows)]
     for part, group in parts.groupby(across, sort=False):
-        shown.append(columns.mean_and_sd(group, column, str(part)))
+        shown.append(replace(columns.mean_and_sd(group, column, str(part), unit=score), ranks=True))
     shown.append(columns.mean_and_sd(rows, score, "Average"))
     average = rows.assign(**{across: "average"})
     average[[column, f"{column}_sd"]] = rows[[score, f"{score}_sd"]]
@@ -142,26 +152,27 @@ def adaptation_table(board: Leaderboard) -> Table:
     return make_table(board, name, title, shown, pd.concat([parts, average]), said)
 
 
-def audit_table(board: Leaderboard) -> Table:
-    rows = board.audit()
+def audit_table(board: Leaderboard, metric: str = "") -> Table:
+    rows = board.audit(metric := metric or board.benchmark.dataset.score)
     shown = columns.names(board, rows.assign(batch_dependent=False), settings=True, narrow=True)
-    shown.append(columns.mean_and_sd(rows, "baseline", "Baseline"))
+    shown.append(columns.mean_and_sd(rows, "baseline", "Baseline", unit=metric))
     for name in BATCHINGS:
         header = name.replace("_", "-").capitalize()
-        shown.append(replace(columns.mean_and_sd(rows, name, header), joined=True))
+        shown.append(replace(columns.mean_and_sd(rows, name, header, unit=metric), joined=True))
     shown += [
-        columns.mean_and_sd(rows, "label_leakage", "Label leakage", "+.3f"),
+        columns.mean_and_sd(rows, "label_leakage", "Label leakage", "+.3f", unit=metric),
         columns.seeds(rows),
     ]
-    score = METRICS[board.benchmark.dataset.score].title
     note = (
         "Only Alone is ranked. In class-sorted batches an image's batch mates share its label, so "
         "a method that mixes them is shown the answer. Label leakage is Class-sorted minus Alone."
     )
-    return make_table(board, "audit", f"batch audit, clean {score}", shown, rows, [note])
+    title = f"batch audit, clean {METRICS[metric].title}"
+    return make_table(board, "audit", title, shown, rows, [note])
 
 
-def settings_table(board: Leaderboard, view: View = TEST) -> Table:
+def settings_table(board: Leaderboard, view: View = TEST, *further: str) -> Table:
+    """`further` are metrics to show beside the usual ones."""
     rows = board.every_setting(view)
     shown = [*columns.names(board, rows, settings=True), columns.seeds(rows)]
     said = [*view.kind.notes, *notes.adjusted(rows)]
@@ -172,7 +183,7 @@ def settings_table(board: Leaderboard, view: View = TEST) -> Table:
         shown.append(columns.plain(rows, f"validation_{metric}", header, ".4f"))
         shown.append(columns.text("Chosen", ["yes" if each else "" for each in rows["chosen"]]))
         said.append("Test results of settings that were not chosen are for study, not ranking.")
-    shown += _metric_columns(board, rows, view)
+    shown += _metric_columns(board, rows, view, *further)
     if view == TEST:
         shown.append(columns.plain(rows, "injected_energy", "Injected energy", ".3g"))
         shown.append(columns.plain(rows, "output_kl", "Output KL", ".3g", joined=True))
@@ -217,12 +228,13 @@ def view_title(board: Leaderboard, view: View) -> str:
         images=conditions[0].data.n,
         origin=view.origin,
         corruptions=len({each.corruption for each in conditions}),
-        severities=", ".join(map(str, sorted({each.severity for each in conditions}))),
+        severities=view.severity
+        or ", ".join(map(str, sorted({each.severity for each in conditions}))),
     )
 
 
 def _view_name(view: View) -> str:
-    return view.kind.table.format_map(vars(view))
+    return view.kind.table.format_map(vars(view)) + (f"_{view.severity}" if view.severity else "")
 
 
 def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
@@ -238,9 +250,11 @@ def _shown_metrics(board: Leaderboard, view: View) -> list[str]:
     return list(dict.fromkeys([*metrics, board.metric_for(view)]))
 
 
-def _metric_columns(board: Leaderboard, rows: pd.DataFrame, view: View) -> list[Column]:
+def _metric_columns(
+    board: Leaderboard, rows: pd.DataFrame, view: View, *further: str
+) -> list[Column]:
     """A raw metric stays beside its scaled one."""
-    metrics = _shown_metrics(board, view)
+    metrics = dict.fromkeys([*_shown_metrics(board, view), *further])
     return [
         replace(columns.mean_and_sd(rows, name), joined=f"{name}_scaled" in metrics)
         for name in metrics

@@ -14,7 +14,7 @@ from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.naming import name_condition
 from noisebench.results.runs import Failure, Provenance, RunFolder
 from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, KEY, SCORES, read_scores
-from noisebench.results.stores import read_record, write_record, write_table
+from noisebench.results.stores import read_record, skipping_damage, write_record, write_table
 from noisebench.suite.specs import Benchmark, Checkpoint, Condition, Trial
 
 BENCHMARK_FILE = "benchmark.json"
@@ -138,16 +138,23 @@ def trials_by_id(benchmark: Benchmark) -> dict[str, Trial]:
 
 
 def collect(
-    results: Path, benchmark: Benchmark, trials: Mapping[str, Trial], fill: bool = True
+    results: Path,
+    benchmark: Benchmark,
+    trials: Mapping[str, Trial],
+    fill: bool = True,
+    damaged: list[str] | None = None,
 ) -> tuple[dict[str, pa.Table], list[Problem]]:
     """The rows that each store has for `trials`. What is unfinished has a row without metrics.
-    `fill` is that of `read_scores`."""
+    `fill` is that of `read_scores`, and `damaged` the list of `skipping_damage`."""
     ranked = benchmark.ranked_checkpoint
     problems, scores, described = [], [SCORES.empty_table()], []
     owners: list[int] = []
     varying: list[tuple[Any, ...]] = []
     for owner, (trial_id, trial) in enumerate(trials.items()):
-        found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked, fill)
+        log = RunFolder(results, trial.run_id).log_file("train")
+        found: Problem | _TrialRows = Problem(trial, "pending", "one of its files is damaged", log)
+        with skipping_damage(damaged):
+            found = _read_trial(results, trial, benchmark.conditions_of(trial), ranked, fill)
         if isinstance(found, Problem):
             splits = {each.split for each in benchmark.conditions_of(trial)}
             split = "test" if "test" in splits else "validation"  # a search has no test set

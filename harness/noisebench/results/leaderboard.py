@@ -282,7 +282,7 @@ class Leaderboard:
         chosen = self.settings.query("chosen")
         rows = summaries.rows_of(self.results, TEST, ["setting", "seed", "trial"])
         rows = rows[rows["setting"].isin(chosen.index) & self.benchmark.recipe.trains]
-        records = [self.results.run_folder(trial).record() for trial in rows["trial"]]
+        records = [self.results.run_record(trial) for trial in rows["trial"]]
         rows["seconds"] = np.array([each and each.provenance.seconds for each in records], float)
         seconds = rows.groupby(["setting", "seed"])["seconds"].sum(min_count=1).unstack("seed")
         trials = (self.results.trials_by_setting[each][0] for each in seconds.index)

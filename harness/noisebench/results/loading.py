@@ -1,5 +1,6 @@
 """Reading benchmarks back: finished or still running, from one folder or from several."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noisebench.errors import UserError
+from noisebench.hashing import digest
 from noisebench.results.aggregate import (
     BENCHMARK_FILE,
     METRICS_SCHEMA,
@@ -23,8 +25,8 @@ from noisebench.results.aggregate import (
     store_file,
     trials_by_id,
 )
-from noisebench.results.runs import RunFolder
-from noisebench.results.stores import read_table, with_columns
+from noisebench.results.runs import RunFolder, RunRecord
+from noisebench.results.stores import read_table, skipping_damage, with_columns
 from noisebench.suite.specs import Benchmark, Trial
 
 MOST_FILLED = 20_000_000  # predictions that are worth reading for the columns of a newer metric
@@ -35,12 +37,17 @@ _PROGRESS = {"pending": 0, "failed": 1, "diverged": 1, "partly ok": 2, "ok": 3}
 class _Folder:
     """A benchmark, or its search, in one folder, brought up to date with the runs beside it."""
 
-    def __init__(self, path: Path, benchmark: Benchmark, store: str = "metrics") -> None:
-        self.path, self.benchmark = path, benchmark
+    def __init__(
+        self, path: Path, benchmark: Benchmark, problems: list[str] | None, store: str = "metrics"
+    ) -> None:
+        self.path, self.benchmark, self.problems = path, benchmark, problems
         self.trials = trials_by_id(self.benchmark)
         self.results = results_folder(path)
         file = store_file(path, store)
-        found = read_table(file) if file.exists() else METRICS_SCHEMA.empty_table()
+        found = METRICS_SCHEMA.empty_table()
+        # Without its metrics, a folder would pass for one that has not been run.
+        with skipping_damage(None if store == "metrics" else problems):
+            found = read_table(file) if file.exists() else found
         self.metrics = with_columns(found, METRICS_SCHEMA, file)
         stored = _statuses(self.metrics)
         # An older store lacks columns, which its runs can fill if they are at hand.
@@ -53,7 +60,7 @@ class _Folder:
         rows = sum(
             each.data.n for trial in wanted.values() for each in benchmark.conditions_of(trial)
         )
-        self.fresh, _ = collect(self.results, benchmark, wanted, rows <= MOST_FILLED)
+        self.fresh, _ = collect(self.results, benchmark, wanted, rows <= MOST_FILLED, problems)
         self.renewed = {
             key: status
             for key, status in _statuses(self.fresh["metrics"]).items()
@@ -70,7 +77,14 @@ class _Folder:
 
     def _stored(self, store: str) -> pa.Table:
         path, schema = store_file(self.path, store), STORES[store]
-        return read_table(path, schema) if path.exists() else schema.empty_table()
+        if path.exists():
+            with skipping_damage(self.problems):
+                return read_table(path, schema)
+        return schema.empty_table()
+
+    @cached_property
+    def settings(self) -> set[str]:
+        return set(map(setting_id, self.trials.values()))
 
 
 def _statuses(metrics: pa.Table) -> dict[str, str]:
@@ -89,7 +103,7 @@ def _of_trials(table: pa.Table, trials: Collection[str]) -> pa.Table:
 class BenchmarkResults:
     """A benchmark and its stores, in which every trial appears once."""
 
-    title: str  # its name, with its folder where another benchmark has the same name
+    title: str  # its name, with its folder's where another benchmark has the same name
     benchmark: Benchmark
     trials: dict[str, Trial]  # by the id in the column `trial`, in the suite's order
     _group: Sequence[_Folder] = ()
@@ -107,7 +121,7 @@ class BenchmarkResults:
     def search(self) -> "BenchmarkResults | None":
         """The tuning runs, as a benchmark that has only validation rows."""
         group = [
-            _Folder(each.path, each.benchmark.search_benchmark(), SEARCH_STORE)
+            _Folder(each.path, each.benchmark.search_benchmark(), each.problems, SEARCH_STORE)
             for each in self._group
             if each.benchmark.search
         ]
@@ -160,7 +174,21 @@ class BenchmarkResults:
 
     @property
     def folders(self) -> list[Path]:
-        return [folder.path for folder in dict.fromkeys(self._folders.values())]
+        """All that hold it, even one whose every trial another stands for."""
+        return [folder.path for folder in self._group]
+
+    @property
+    def long_titles(self) -> list[str]:
+        """The titles that it would have beside a namesake."""
+        return [title for folder in self._group for title in _long_titles(folder)]
+
+    @property
+    def has_runs(self) -> bool:
+        return any((folder.results / "runs").is_dir() for folder in self._group)
+
+    def settings_in(self, path: Path) -> set[str]:
+        """Return the settings that one of its `folders` holds."""
+        return next(each.settings for each in self._group if each.path == path)
 
     def store(self, name: str) -> pa.Table:
         """The rows of `metrics`, `reliability` or `classes`."""
@@ -169,9 +197,10 @@ class BenchmarkResults:
             tables += folder.rows(name, {key for key, at in self._folders.items() if at is folder})
         return pa.concat_tables(tables)
 
-    def folder_of(self, trial_id: str) -> Path:
-        """The benchmark folder that a trial's rows come from."""
-        return self._folders[trial_id].path
+    def run_record(self, trial_id: str) -> RunRecord | None:
+        with skipping_damage(self._folders[trial_id].problems):
+            return self.run_folder(trial_id).record()
+        return None
 
     def run_folder(self, trial_id: str) -> RunFolder:
         """Where a trial's run is or would be. A bare benchmark folder has none of its files."""
@@ -187,22 +216,33 @@ def find_benchmarks(folder: Path) -> list[Path]:
 
 
 def load_benchmarks(
-    folders: Iterable[Path], names: Collection[str] | None = None
+    folders: Iterable[Path], names: Collection[str] | None = None, problems: list[str] | None = None
 ) -> list[BenchmarkResults]:
-    """Every benchmark in `folders`, or those named. Those that can be compared are merged."""
-    groups: list[list[_Folder]] = []
+    """Every benchmark in `folders`, or those named. Those that can be compared are merged. With
+    `problems`, a damaged file is added to them and left out, now or when it comes to be read."""
+    found = []
     for path in _benchmark_paths(folders, names):
-        folder = _Folder(path, read_benchmark(path))
+        with skipping_damage(problems):
+            found.append(_Folder(path, read_benchmark(path), problems))
+    groups: list[list[_Folder]] = []
+    for folder in found:
         group = next((each for each in groups if all(_agree(folder, at) for at in each)), None)
         if group is None:
             groups.append([folder])
         else:
             group.append(folder)
-    group_names = [group[0].benchmark.name for group in groups]
+    titles = [[group[0].benchmark.name, *_long_titles(group[0])] for group in groups]
+    counts = Counter(title for each in titles for title in each)
     return [
-        _merge(name if group_names.count(name) == 1 else f"{name} ({group[0].path})", group)
-        for name, group in zip(group_names, groups, strict=True)
+        _merge(next(title for title in its if counts[title] == 1), group)
+        for its, group in zip(titles, groups, strict=True)
     ]
+
+
+def _long_titles(folder: _Folder) -> list[str]:
+    """Titles go into links, captions and file names, so they hold no path."""
+    name, place = folder.benchmark.name, folder.results.name
+    return [f"{name} ({place})", f"{name} ({place} {digest(str(folder.path.resolve()))[:6]})"]
 
 
 def load_results(folder: str | Path = "results") -> pd.DataFrame:

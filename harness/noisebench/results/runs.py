@@ -94,6 +94,10 @@ class RunFolder:
     def resume_file(self) -> Path:
         return self.path / "resume.pt"
 
+    def job_subject(self, eval_id: str = "") -> Path:
+        """Return what the job that trains it, or that makes this evaluation, holds a lock on."""
+        return self.path / eval_id if eval_id else self.record_file
+
     def log_file(self, step: Literal["train", "evaluate"]) -> Path:
         return self.results / "logs" / step / f"{self.run_id}.log"
 

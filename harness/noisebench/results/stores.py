@@ -63,6 +63,18 @@ class Damaged(UserError):
     """A file cannot be read back as it was written."""
 
 
+@contextmanager
+def skipping_damage(problems: list[str] | None) -> Iterator[None]:
+    """Add what cannot be read to `problems`, and go on after the block. Without them, raise."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        if problems is None:
+            raise
+        if str(error) not in problems:
+            problems.append(str(error))
+
+
 def write_table(path: Path, table: pa.Table, level: int | None = None) -> None:
     table = table.replace_schema_metadata({VERSION_KEY: str(FORMAT_VERSION)})
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", level))
