@@ -124,3 +124,11 @@ def test_a_failure_in_one_process_is_recorded():
     planner, folder = plan_one_run("lopsided")
     noisebench(*job("train", planner, folder))
     assert (folder.record().status, folder.record().cause) == ("failed", "KeyError: 'only here'")
+
+
+@pytest.mark.slow
+def test_two_processes_train_with_gradients_at_other_weights_and_with_noisy_weights():
+    planner, folder = plan_one_run({"label": "both", "combine": ["sam", "dropconnect"]})
+    result = noisebench(*job("train", planner, folder))
+    assert result.returncode == 0, result.stderr
+    assert (folder.record().status, folder.record().provenance.processes) == ("ok", 2)
