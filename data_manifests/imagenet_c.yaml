@@ -2,7 +2,8 @@ description: ImageNet-C, the released corruptions of ImageNet's validation image
 credit: Hendrycks and Dietterich 2019, from ImageNet (Russakovsky et al. 2015).
 licence: not established; see its Zenodo record. The images are ImageNet's
 corrupted: true
-prepared_bytes: 400000000
+# An estimate. By their sizes the archives are compressed, so each is unpacked into the cache.
+prepared_bytes: 56000000000
 classes: imagenet_classes.txt
 counts: {test: 50000}
 # MD5 sums as torch-uncertainty gives them; no SHA-256 is published. The sizes are second-hand.

@@ -1,4 +1,6 @@
-description: Tiny-ImageNet-C, the released corruptions of Tiny ImageNet.
+description: >-
+  Tiny-ImageNet-C, the released corruptions for Tiny ImageNet. Its authors cut its photos anew, so
+  they are not those of the clean test set (github.com/hendrycks/robustness/issues/39).
 credit: Hendrycks and Dietterich 2019, from Tiny ImageNet.
 licence: not established; see its Zenodo record. The images are ImageNet's
 corrupted: true

@@ -271,7 +271,8 @@ def _released_folders(side, folder, names, train, test, conditions=_ALL_CONDITIO
                 photo(label, [corruption, severity, n], (side, side))
             )
     for archive, files in archives.items():
-        write_files(folder / f"{archive}.tar", files)
+        # ImageNet-C's are compressed despite their names, as their sizes suggest.
+        write_files(folder, {f"{archive}.tar": tar_bytes(files, "w:gz" if side == 224 else "w")})
     return folder
 
 

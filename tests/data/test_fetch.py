@@ -2,9 +2,12 @@
 
 import hashlib
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -38,6 +41,13 @@ class Handler(BaseHTTPRequestHandler):
         step = self.server.script.pop(0) if self.server.script else "well"
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
+        if self.path == "/gone.tar" or not self.headers["User-Agent"].startswith("noisebench/"):
+            step = 403
+        if isinstance(step, tuple):
+            self.send_response(step[0])
+            self.send_header("Retry-After", step[1])
+            self.end_headers()
+            return
         if isinstance(step, int):
             self.send_error(step)
             return
@@ -46,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if step == "cut" else body)
+        self.wfile.write(body[: {"cut": len(body) // 2, "short": 1 << 16, "stall": 0}.get(step)])
 
     def log_message(self, *_):
         pass
@@ -97,6 +107,35 @@ def test_a_flaky_server_is_tried_again(server, script):
         assert len(server.starts) == 2
 
 
+def test_a_transfer_that_advances_may_break_more_often_than_one_that_does_not(server):
+    fetch(served(server, *["short"] * 5))
+    assert server.starts == [step << 16 for step in range(6)]
+
+
+def test_the_wait_that_a_server_asks_for_is_kept(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("noisebench.data.fetch.RETRY_DELAYS", (1, 1, 1))
+    monkeypatch.setattr("noisebench.data.fetch.time", SimpleNamespace(sleep=waits.append))
+    later = formatdate(time.time() + 600, usegmt=True)
+    fetch(served(server, (429, "120"), (503, later), (503, "soon")))
+    assert waits == [120, pytest.approx(600, abs=30), 1]
+
+
+@pytest.mark.parametrize(("name", "first"), [("gone", "well"), ("set", 503), ("set", "page")])
+def test_a_mirror_takes_over_at_once(server, name, first):
+    manifest = served(server, first)
+    (file,) = manifest.files
+    moved = file.model_copy(update={"url": file.url.replace("set", name), "mirrors": (file.url,)})
+    fetch(manifest := manifest.model_copy(update={"files": (moved,)}))
+    assert len(server.starts) == 2
+    assert (find_copy(manifest).path / "set.tar").read_bytes() == ARCHIVE
+
+
+def test_imagenet_c_is_planned_with_room_to_unpack_it():
+    planned = status(shipped_manifest("imagenet_c"))
+    assert planned.disk_bytes > 2 * planned.download_bytes > 100e9
+
+
 def test_without_a_checksum_a_cut_transfer_starts_again(server):
     manifest = served(server, "cut", bytes=None)
     fetch(manifest)
@@ -109,7 +148,7 @@ def test_without_a_checksum_a_cut_transfer_starts_again(server):
     [
         (["wrong"] * 3, f"checksum is \\w+, not {SHA256}"),
         (["page"] * 3, "it has 20 bytes"),
-        (["cut"] * 3, "IncompleteRead"),
+        (["cut", "stall", "stall"], "IncompleteRead"),
         ([500] * 3, "500"),
         ([404], "404"),
     ],

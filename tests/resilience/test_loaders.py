@@ -28,3 +28,14 @@ def test_loaders_outlive_a_sigterm_that_is_meant_to_save_the_run():
         sys.exit(len(list(batches)))
 
     assert forked(load) == 49
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory", "ignore:This DataLoader will create")
+def test_a_gpu_gets_a_loader_for_each_thread_of_its_job(monkeypatch):
+    def count_loaders():
+        batches = decoded(lambda _: [Image.new("RGB", (2, 2))], range(50), torch.device("meta"))
+        next(batches)
+        sys.exit(len(multiprocessing.active_children()))
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "12")
+    assert forked(count_loaders) == 12

@@ -180,6 +180,20 @@ def test_rule_8_severities_are_averaged_before_corruptions_and_origins_stay_apar
     assert not any("mce" in each.data for each in tables.values())
 
 
+def test_only_tiny_imagenets_released_corruptions_are_said_to_show_other_photos(load):
+    results = load(
+        [Entry()], seeds=(0,), corruptions=[("fog", 1, "released"), ("snow", 1, "generated")]
+    )
+
+    def noted(name):
+        dataset = results.benchmark.dataset.model_copy(update={"name": name})
+        benchmark = results.benchmark.model_copy(update={"dataset": dataset})
+        tables = benchmark_tables(Leaderboard(replace(results, benchmark=benchmark)))
+        return [table.name for table in tables if "other photos" in " ".join(table.notes)]
+
+    assert (noted("tiny_imagenet"), noted("cifar10")) == (["test_released_corruptions"], [])
+
+
 def test_rule_8_mce_needs_imagenet_with_every_corruption_and_severity(load):
     corruptions = [(name, level, "released") for name in CORRUPTIONS for level in SEVERITIES]
     results = load([Entry()], seeds=(0,), corruptions=corruptions, images=16, mce=True)

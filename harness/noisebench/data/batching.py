@@ -69,7 +69,7 @@ class TrainingImages:
         return _order(self.seed, epoch, len(self.images))[batch * self.batch_size + self.part]
 
     def inputs(self, steps: range) -> Iterator[torch.Tensor]:
-        for step, pixels in zip(steps, self._pixels(steps), strict=True):
+        for step, pixels in zip(steps, self.pixels(steps), strict=True):
             if self.pad or self.recipe.flip:
                 limits = (2 * self.pad + 1, 2 * self.pad + 1, 1 + bool(self.recipe.flip))
                 rng = np.random.default_rng(derive_seed(self.seed, "moves", step))
@@ -77,7 +77,7 @@ class TrainingImages:
                 pixels = augment.shift_and_flip(pixels, to_device(moves, pixels.device), self.pad)
             yield self.images.normalise(pixels)
 
-    def _pixels(self, steps: range) -> Iterator[torch.Tensor]:
+    def pixels(self, steps: range) -> Iterator[torch.Tensor]:
         pack, device = self.images.pack, self.images.device
         needs_pillow = self.recipe.crop not in ("pad", "none") or self.recipe.rand_augment
         if needs_pillow or not self.images.needs_no_resize:

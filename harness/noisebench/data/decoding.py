@@ -56,6 +56,12 @@ def _stop_only_for_parent(_: int) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def _loader_count() -> int:
+    """Return the threads that the job was given. torch's own count stops at the physical cores."""
+    cores = len(os.sched_getaffinity(0))
+    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cores)
+
+
 def decoded(
     views: Callable[[Key], Views],
     keys: Sequence[Key],
@@ -70,7 +76,7 @@ def decoded(
         dataset,
         batch_size=None,
         sampler=keys,
-        num_workers=min(torch.get_num_threads(), len(keys)),
+        num_workers=min(_loader_count(), len(keys)),
         pin_memory=True,
         worker_init_fn=_stop_only_for_parent,
         multiprocessing_context="fork" if keys else None,

@@ -5,6 +5,7 @@ import shutil
 import time
 from dataclasses import dataclass
 from http import HTTPStatus
+from importlib import metadata
 from pathlib import Path
 
 from noisebench.data import progress_bar
@@ -28,6 +29,7 @@ from noisebench.suite.manifest import HUB_PREFIX, File, Manifest, find_manifest
 log = logging.getLogger(__name__)
 
 RETRY_DELAYS = (1, 3, 10, 30)  # seconds before each further attempt
+MAX_RETRY_AFTER = 3600
 _TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -118,34 +120,58 @@ def download_file(file: File, folder: Path) -> None:
     if path.exists() and not file_mismatch(path, file):
         return
     path.unlink(missing_ok=True)
-    for pause in (*RETRY_DELAYS, None):
-        try:
-            _receive(file, part)
-        except requests.RequestException as error:
-            problem: str | None = str(error)
-            code = 500 if error.response is None else error.response.status_code
-            if code < 500 and code not in _TRANSIENT:
-                break
-        else:
-            if not (problem := file_mismatch(part, file)):
+    addresses, problems = [str(file.url), *file.mirrors], {}
+    failures = most_received = 0
+    while True:
+        asked_wait = 0.0
+        for url in list(addresses):
+            try:
+                _receive(file, url, part)
+            except requests.RequestException as error:
+                problems[url] = str(error)
+                if (response := error.response) is not None:
+                    asked_wait = max(asked_wait, _retry_after(response.headers.get("Retry-After")))
+                    if response.status_code < 500 and response.status_code not in _TRANSIENT:
+                        addresses.remove(url)
+                continue
+            if not (mismatch := file_mismatch(part, file)):
                 part.replace(path)
                 return
+            problems[url] = mismatch
             part.unlink()
-        if pause is not None:
-            log.warning("%s: %s. Trying again in %s s.", file.name, problem, pause)
-            time.sleep(pause)
-    raise UserError(f"{file.name}: cannot download {file.url}: {problem}.")
+        # A transfer that gets further each time may break any number of times.
+        received = part.stat().st_size if part.exists() else 0
+        failures = 1 if received > most_received else failures + 1
+        most_received = max(most_received, received)
+        causes = "; ".join(f"{url}: {problem}" for url, problem in problems.items())
+        if not addresses or failures > len(RETRY_DELAYS):
+            raise UserError(f"{file.name}: cannot download {causes}.")
+        wait = max(RETRY_DELAYS[failures - 1], asked_wait)
+        log.warning("%s. Trying again in %.0f s.", causes, wait)
+        time.sleep(wait)
 
 
-def _receive(file: File, part: Path) -> None:
+def _retry_after(header: str | None) -> float:
+    """Return the seconds that a server asks us to wait, which it gives as a number or a date."""
+    from urllib3 import Retry, exceptions
+
+    try:
+        return min(Retry().parse_retry_after(header or "0"), MAX_RETRY_AFTER)
+    except exceptions.InvalidHeader:
+        return 0
+
+
+def _receive(file: File, url: str, part: Path) -> None:
     """Download into `part`. A broken transfer is resumed only if a checksum can confirm it."""
     import requests
 
     with part.open("ab" if file.sha256 or file.md5 else "wb") as output:
-        headers = {"Accept-Encoding": "identity"}
+        # Zenodo refuses clients that do not name themselves.
+        agent = f"noisebench/{metadata.version('noisebench')}"
+        headers = {"Accept-Encoding": "identity", "User-Agent": agent}
         if output.tell():
             headers["Range"] = f"bytes={output.tell()}-"
-        with requests.get(str(file.url), headers=headers, stream=True, timeout=60) as response:
+        with requests.get(url, headers=headers, stream=True, timeout=60) as response:
             if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return  # there is nothing left to send
             response.raise_for_status()

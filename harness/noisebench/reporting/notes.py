@@ -8,6 +8,7 @@ from noisebench.results.metrics import METRICS, calibration_floor
 from noisebench.results.summaries import (
     TEST,
     VALIDATION,
+    View,
     conditions_in,
     is_adaptation,
     main_metric,
@@ -83,6 +84,11 @@ def overlaps(benchmark: Benchmark) -> list[str]:
         f"{each.images:,} image(s) of {each.split} have an exact copy in {each.other}."
         for each in benchmark.dataset.overlaps
     ]
+
+
+def other_photos(benchmark: Benchmark, view: View) -> list[str]:
+    note = "Tiny-ImageNet-C was made from other photos than the clean test set."
+    return [note] if (benchmark.dataset.name, view.origin) == ("tiny_imagenet", "released") else []
 
 
 def label_noise(benchmark: Benchmark) -> list[str]:

@@ -61,6 +61,7 @@ def ranking_table(
     shown += [columns.seeds(rows), *_metric_columns(board, rows, view, metric)]
     said = ["Values are the mean ± the sample standard deviation over seeds."]
     said += [notes.selection(board), *notes.adjusted(rows), *view.kind.notes]
+    said += notes.other_photos(board.benchmark, view)
     if view == TEST and board.baselines and len(board.costs):
         rows["cost"] = board.costs
         shown.append(columns.plain(rows, "cost", "Cost", ".1f"))

@@ -35,6 +35,7 @@ class File(Strict):
 
     name: FileName
     url: Url | None = None
+    mirrors: tuple[Url, ...] = ()  # tried in turn where `url` fails
     bytes: PositiveInt | None = None
     md5: Md5 | None = None
     sha256: Sha256 | None = None
