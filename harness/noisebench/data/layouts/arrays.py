@@ -56,8 +56,9 @@ def _load(tree: Tree, path: str) -> dict[str, dict[str, np.ndarray]]:
     parts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     content, shown = tree.use(path).mapped(tree.show(path)), tree.show(path)
     try:
+        members = zipfile.ZipFile(pa.BufferReader(content)).infolist()
+        check_expansion(shown, content.size, sum(member.file_size for member in members))
         with np.lib.npyio.NpzFile(pa.BufferReader(content), allow_pickle=False) as arrays:
-            check_expansion(shown, content.size, sum(m.file_size for m in arrays.zip.infolist()))
             for key in arrays:
                 words = re.split(r"[_ -]", key.lower())
                 role = _ROLES.get("_".join(word for word in words if not split_name(word)))

@@ -71,8 +71,8 @@ def read_label_files(
     found = {path: _read_table(tree, path, headings, images) for path in paths}
     tables = [table for table in found.values() if table and table.image]
     if by_folder and not manifest.label_column:
-        for table in tables:
-            _refuse_other_classes(tree, table, images, by_folder)
+        for each in tables:
+            _refuse_other_classes(tree, each, images, by_folder)
         return None
     for path, table in found.items():
         splits = set(map(split_name, split_words(path)))
