@@ -97,7 +97,7 @@ def _from_file(model: ModelSpec, snapshots: Path) -> nn.Module:
         raise UserError(f"{model.name} returned {type(backbone).__name__}, not a torch.nn.Module.")
     if _takes_one_channel(backbone, model.preprocessing.size):
         # Not a hook, since the stages `input` and `pixels` come before it, and are in colour.
-        backbone.forward = MethodType(_forward_in_grey, backbone)  # type: ignore[method-assign]
+        backbone.forward = MethodType(_forward_in_grey, backbone)
     return backbone
 
 

@@ -102,7 +102,7 @@ def _residual_branches(backbone: nn.Module) -> list[str]:
 
 
 def _branches_of(block: nn.Module) -> list[str]:
-    children = dict(block.named_children()).keys()
+    children: set[str] = {name for name, _ in block.named_children()}
     if declared := getattr(block, "residual_branch", None):
         return [declared] if isinstance(declared, str) else []
     if {"drop_path1", "drop_path2"} <= children:  # timm's transformers
@@ -111,7 +111,8 @@ def _branches_of(block: nn.Module) -> list[str]:
         return ["attn", "mlp"]
     # Names alone would not do, since in a pre-activation block `bn2` is not the end of the branch.
     if type(block).__module__ in ("timm.models.resnet", "torchvision.models.resnet"):
-        return [name for name in ("se", "bn3", "bn2") if name in children][:1]
+        last_first = ["se", "bn3", "bn2"]
+        return [name for name in last_first if name in children][:1]
     return ["drop_path"] if "drop_path" in children and getattr(block, "has_skip", True) else []
 
 

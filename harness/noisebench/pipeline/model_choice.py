@@ -53,8 +53,10 @@ def refuse_guesses(suite: Suite, dataset: Dataset | None = None) -> None:
     """
     given = [(e.checkpoints[0], e.normalize, e.classes) for e in suite.derived if e.checkpoints]
     given += [(suite.weights, None, None)] if suite.weights else []
+    # An architecture that we know has a usual normalisation, and training adapts the weights to it.
+    adapted = suite.weights if suite.recipe.trains and not suite.model_file else None
     for name, normalize, classes in given:
-        if not (normalize or suite.recipe.normalize):
+        if not (normalize or suite.recipe.normalize or name == adapted):
             raise UserError(
                 f"{name} does not say how its training images were normalised. Add "
                 "`normalize: imagenet` (the default of noisebench, except for timm's models) or "

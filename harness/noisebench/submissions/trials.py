@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from noisebench.errors import UserError
 from noisebench.results.naming import name_setting
@@ -66,7 +67,7 @@ def _is_about(entry: MethodEntry, about: Collection[str]) -> bool:
 
 
 def _entry_of(trial: Trial) -> MethodEntry:
-    parts = [
+    parts: list[dict[str, Any]] = [
         {"name": p.method, "options": p.options, "strengths": [p.strength], "stages": [p.stage]}
         for p in trial.parts
     ]
