@@ -14,6 +14,7 @@ import torch
 from benchmarks import (
     corruptions,
     gate,
+    loading,
     scale_results,
     scale_workflow,
     scoring,
@@ -47,6 +48,12 @@ def bench_training() -> Iterator[str]:
         )
     rates = training.measure_batches(DEVICE)
     yield beside("Augmented batches, 32 px", "DataLoader", rates["ours"], rates["plain"])
+
+
+def bench_loading() -> Iterator[str]:
+    rates = loading.measure(setting.photos(PHOTOS))
+    yield beside("ResNet-50's loader, a core", "ImageFolder", rates["ours"], rates["plain"])
+    yield beside("", "decoding alone", rates["ours"], rates["decoding"])
 
 
 def bench_corruptions() -> Iterator[str]:
@@ -110,6 +117,7 @@ def bench_scale() -> Iterator[str]:
 
 SECTIONS = {
     "training": bench_training,
+    "loading": bench_loading,
     "corruptions": bench_corruptions,
     "scoring": bench_scoring,
     "gate": bench_gate,

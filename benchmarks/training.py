@@ -59,7 +59,8 @@ def measure_batches(device: torch.device) -> dict[str, float]:
     )
 
 
-def _plain_batches(run: RunSpec, data: str, device: torch.device) -> Iterator[list[torch.Tensor]]:
+def image_folder(run: RunSpec, data: str) -> ImageFolder:
+    """Return the training images with torchvision's transforms for the run's recipe."""
     view = run.model.preprocessing
     interpolation = transforms.InterpolationMode(view.interpolation)
     crop = (
@@ -68,11 +69,13 @@ def _plain_batches(run: RunSpec, data: str, device: torch.device) -> Iterator[li
         else transforms.RandomResizedCrop(view.size, interpolation=interpolation)
     )
     steps = [crop, transforms.RandomHorizontalFlip(), transforms.ToTensor()]
+    steps.append(transforms.Normalize(view.mean, view.std))
+    return ImageFolder(Path(data, "train"), transforms.Compose(steps))
+
+
+def _plain_batches(run: RunSpec, data: str, device: torch.device) -> Iterator[list[torch.Tensor]]:
     loader = DataLoader(
-        ImageFolder(
-            Path(data, "train"),
-            transforms.Compose([*steps, transforms.Normalize(view.mean, view.std)]),
-        ),
+        image_folder(run, data),
         run.recipe.batch_size,
         shuffle=True,
         drop_last=True,
