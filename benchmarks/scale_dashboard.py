@@ -17,9 +17,10 @@ def answers(folder: Path, clock: Callable[[], float] = time.perf_counter) -> dic
         st.cache_resource.clear()  # or a page would gain from the rankings that another made
         page = page_test(title, [folder]).run()
         # From the foot of the page, since a filter can take away those below it.
-        for key in [widget.key for widget in (*reversed(page.selectbox), *page.multiselect)]:
+        several = [widget.key for widget in reversed(page.multiselect)]
+        for key in [*(widget.key for widget in reversed(page.selectbox)), *several]:
             start = clock()
-            if key == "method":
+            if key in several:
                 page.multiselect(key).select(page.multiselect(key).options[-1]).run()
             elif len((box := page.selectbox(key)).options) > 1:
                 box.select_index(box.index - 1 if box.index else len(box.options) - 1).run()

@@ -51,6 +51,7 @@ class Listing:
     table: Table
     colours: Mapping[str, str] = field(default_factory=dict)  # by label
     folded: bool = False
+    leading: tuple[str, ...] = ()  # headers that follow the names, where a narrow screen shows them
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,9 @@ def stamp(folders: Sequence[Path]) -> int:
             times += _times(benchmark.glob("[!.]*"))
         runs = results_folder(folder) / "runs"
         times += _times(
-            run / name for run in runs.glob("*") for name in ("run.json", "evaluations")
+            run / name
+            for run in runs.glob("*")
+            for name in ("run.json", "curves.arrow", "evaluations")
         )
     return hash(frozenset(times))
 

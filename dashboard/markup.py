@@ -46,14 +46,17 @@ def to_html(
         case Note():
             return macros.note(block, href)
         case Listing():
-            return macros.table(block.table, _on_screen(block.table.columns), block.colours, href)
+            return macros.table(block.table, _on_screen(block), block.colours, href)
         case _:
             return macros.cards(block, href)
 
 
-def _on_screen(columns: list[Column]) -> list[tuple[Column, list[str]]]:
+def _on_screen(listing: Listing) -> list[tuple[Column, list[str]]]:
     """Return each column with the words that go before its cells. An algorithm goes before its
     method, so that one column names a line and can stay in view."""
+    columns = sorted(
+        listing.table.columns, key=lambda each: not (each.key or each.header in listing.leading)
+    )
     algorithms = [each for each in columns if each.cells and each.cells[0].style == "algorithm"]
     before = [cell.text for each in algorithms for cell in each.cells]
     return [

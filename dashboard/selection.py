@@ -120,7 +120,7 @@ class Selection:
             data = table.data.assign(published=table.data["setting"].isin(self.published))
             data["credit"] = pd.Series(self.credit, data.index).where(data["published"])
             table = replace(table, data=data, notes=[*table.notes, f"Published: {self.credit}."])
-        return Listing(table, self.palette.colours, folded)
+        return Listing(table, self.palette.colours, folded, leading=("Verdict", "Average"))
 
     def heading(self) -> Heading:
         benchmark = self.benchmark

@@ -58,6 +58,7 @@ def by_label(rows: pd.DataFrame, palette: Palette, has_legend: bool = True) -> d
         labelExpr=f"{names}[datum.index]",
         labelLimit=135,
         symbolOpacity=1,
+        symbolStrokeWidth=0,
         symbolLimit=0,
     )
     return {

@@ -1,7 +1,5 @@
 """The ranking, and each method's paired difference from the baseline."""
 
-from dataclasses import replace
-
 from dashboard import entries
 from dashboard.blocks import Blocks, Figure, Note
 from dashboard.charts.comparisons import forest
@@ -34,7 +32,7 @@ def _view(selection: Selection, view: View) -> Blocks:
     metric = ask.one("metric", "Verdicts on", offered)
     if not view.kind.is_series and ask.one("intervals", "Intervals", INTERVALS) == "images":
         board = selection.library.board(selection.title, board.by, board.against, True)
-    ranking = selection.listing(_verdict_first(tables.ranking_table(board, view, verdicts=True)))
+    ranking = selection.listing(tables.ranking_table(board, view, verdicts=True))
     if metric != MAIN:
         yield selection.listing(tables.differences_table(board, metric, view))
         if len(selection.chosen) == 1:
@@ -49,12 +47,6 @@ def _view(selection: Selection, view: View) -> Blocks:
     yield tuple(differences(selection, board, view, each) for each in metrics[:2])
     for each in metrics:
         yield selection.listing(tables.differences_table(board, each, view), folded=True)
-
-
-def _verdict_first(table: Table) -> Table:
-    """A narrow screen shows the first columns only."""
-    order = sorted(table.columns, key=lambda each: (not each.key, each.header != "Verdict"))
-    return replace(table, columns=order)
 
 
 def differences(selection: Selection, board: Leaderboard, view: View, metric: str) -> Figure:

@@ -25,7 +25,8 @@ def blocks(library: Library, ask: Controls) -> Blocks:
         return
     label = ask.one("name", "Method", as_is(labels), labels[min(1, len(labels) - 1)])
     boards = [each for each in library.boards.values() if label in labels_of(each.results)]
-    yield methods.cards(library, boards[0], [label])
+    [card] = methods.cards(library, boards[0], [label])
+    yield [replace(card, facts={"As run on": boards[0].results.title, **card.facts})]
     rows = overview.comparisons(library, boards).query("label == @label")
     if rows.empty:
         yield Note(f"No finished benchmark compares {label} with a baseline.")

@@ -113,7 +113,7 @@ def test_the_first_runs_appear_and_a_cell_leads_to_its_evidence_with_names_as_te
     verdict, difference = cell.inner_text().rsplit(maxsplit=1)
     cell.get_by_role("link").click()
     see(tab, "Top-1 against none")
-    *_, found, _, its_verdict = tab.locator("tbody tr").first.locator("td").all_inner_texts()
+    _, its_verdict, _, found, _ = tab.locator("tbody tr").first.locator("td").all_inner_texts()
     assert float(found) == pytest.approx(float(difference), abs=0.0006)
     assert its_verdict.startswith(verdict)
     assert download(tab, "PDF").read_bytes().startswith(b"%PDF")
@@ -267,8 +267,9 @@ def test_columns_and_panels_are_within_reach_and_names_stay(site, width):
     table = tab.locator(".nb-table").first
     table.scroll_into_view_if_needed()
     expect(table.get_by_text("More columns")).to_be_visible()
+    expect(table.get_by_role("columnheader", name="Average")).to_be_in_viewport(ratio=0.95)
     table.locator(".nb-scroll").evaluate("each => each.scrollLeft = each.scrollWidth")
-    for header in ("Method", "Average"):
+    for header in ("Method", "sketch → cartoon"):
         expect(table.get_by_role("columnheader", name=header)).to_be_in_viewport(ratio=0.95)
     go_to(tab, "Calibration")
     panels = [each.bounding_box() for each in tab.locator("svg.marks").all()]
@@ -296,7 +297,9 @@ def test_mce_and_adaptation_by_class_are_shown(site):
     accuracy = load_results(site.theirs).query("algorithm == 'bnm' and split == 'test'")
     site.open("adaptation?benchmark=visda")
     line = site.tab.locator("tr", has_text="bnm").first
-    expect(line.locator("td").last).to_contain_text(f"{accuracy['mean_class_accuracy'].mean():.3f}")
+    expect(line.locator("td").nth(1)).to_contain_text(
+        f"{accuracy['mean_class_accuracy'].mean():.3f}"
+    )
 
 
 @slow

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from dashboard.library import Library
-from noisebench import load_results
+from noisebench import load_results, locations
 from noisebench.files import lock
 from noisebench.reporting.rendering import to_csv, to_latex, to_markdown
+from noisebench.suite.recipe import Recipe
 from tests.dashboard import situations
 from tests.dashboard.driving import blocks_of, cells_of, notes_of, tables_of
 from tests.dashboard.situations import DAMAGEABLE, PAIR, PAPER, SMALL
@@ -109,6 +110,13 @@ def test_papers_find_a_suite_under_another_name_and_say_what_differs_and_what_di
         "shorter differs from the paper's suite: epochs 2 (not 40)." in tables["reported_1"].notes
     )
     assert not tables["reported_2"].data["seeds"].any()  # that one starts from ImageNet weights
+
+
+def test_papers_take_no_other_study_of_their_model_and_data_for_a_measurement():
+    situations.run_paper_suite(MINE, "another", **Recipe().model_dump())
+    library = Library([MINE], [locations.LEADERBOARD / "vit_audit_tiny"])
+    for suite in ("gch_table11", "noisynn_table5"):
+        assert not tables_of("papers", library, suite=suite)["reported_1"].data["seeds"].any()
 
 
 def test_a_card_shows_the_chosen_options():

@@ -23,7 +23,8 @@ def _paper_suites() -> dict[str, Suite]:
 
 def stands_for(benchmark: Benchmark, name: str) -> bool:
     """Return whether a benchmark measures the papers' suite `name`. It needs that suite's data and
-    model. Under a name of the user's own, no other such suite may have a closer recipe."""
+    model. Under a name of the user's own it must also keep most of what the suite's recipe sets,
+    and no other such suite may be closer."""
     suites = _paper_suites()
     if name not in suites or benchmark.name in suites:
         return benchmark.name == name and not other_subject(benchmark, name)
@@ -32,7 +33,12 @@ def stands_for(benchmark: Benchmark, name: str) -> bool:
         for each in suites
         if not other_subject(benchmark, each)
     }
-    return name in changes and changes[name] == min(changes.values())
+    most = len(suites[name].recipe.model_fields_set) / 2
+    return (
+        benchmark.recipe.trains
+        and name in changes
+        and most > changes[name] == min(changes.values())
+    )
 
 
 def other_subject(benchmark: Benchmark, name: str) -> str:

@@ -135,7 +135,10 @@ def reported_table(reported: Reported, boards: Sequence[Leaderboard]) -> Table:
     names = lines["row"]
     own_names = set(data["measured_in"].dropna()) - reported.benchmarks
     if data["variant"].any() or own_names:
-        names = names + " in " + lines["measured_in"].fillna(reported.suite)
+        where = data.groupby(place)["measured_in"].agg(
+            lambda each: ", ".join(each.dropna().unique())
+        )
+        names = names + " in " + where.replace("", reported.suite)
     shown = [columns.text("Row", names, key=True)]
     for _, group in data.groupby("column_number"):
         cells = group.set_index(place).reindex(lines.index).to_dict("records")

@@ -1,9 +1,10 @@
 """Which setting stands for each method, and how it compares with the baseline."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, get_args
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, get_args
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,24 @@ def labels_of(results: BenchmarkResults) -> list[str]:
     return list(dict.fromkeys(trial.label for trial in (*benchmark.search, *benchmark.trials)))
 
 
+_P = ParamSpec("_P")
+
+
+def _remembered(
+    method: Callable[Concatenate["Leaderboard", _P], pd.DataFrame],
+) -> Callable[Concatenate["Leaderboard", _P], pd.DataFrame]:
+    """A page asks for one frame many times. Each caller gets a copy, which it may change."""
+
+    @wraps(method)
+    def remembering(board: "Leaderboard", /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
+        key = (method, args, *kwargs.items())
+        if key not in board._frames:
+            board._frames[key] = method(board, *args, **kwargs)
+        return board._frames[key].copy()
+
+    return remembering
+
+
 class Leaderboard:
     """One benchmark, ranked by `by` and compared with the label `against`. With `bootstrap`, its
     intervals also cover the sampling of test images.
@@ -62,6 +81,7 @@ class Leaderboard:
         bootstrap: bool = False,
     ) -> None:
         self.results, self.benchmark, self.bootstrap = results, results.benchmark, bootstrap
+        self._frames: dict[object, pd.DataFrame] = {}
         self.selects = summaries.has_validation(self.benchmark)
         self.by = by or summaries.main_metric(self.benchmark)
         self.against = against or BASELINE
@@ -167,6 +187,11 @@ class Leaderboard:
             if references.get(algorithm, setting) != setting
         }
 
+    @cached_property
+    def _other_setups(self) -> dict[str, str]:
+        return other_setups(self.results, self.baselines)
+
+    @_remembered
     def every_setting(self, view: View = TEST) -> pd.DataFrame:
         """Return each setting's mean and deviation over seeds, in the suite's order."""
         summary = summarise(self.by_seed(view)).reindex(self.settings.index)
@@ -193,6 +218,7 @@ class Leaderboard:
                 rows.loc[setting, "adjusted"] = True
         return rows
 
+    @_remembered
     def rows(self, view: View = TEST, metric: str | None = None) -> pd.DataFrame:
         """The leaderboard, best first, with each row's difference from its baseline in `metric`.
 
@@ -202,9 +228,7 @@ class Leaderboard:
         rows = self.every_setting(view).query("chosen")
         values = METRICS[order].sign * rows[order]
         rank = selection.ranks(values.mask(rows["collapsed"] | rows["incomplete"]))
-        rows = rows.assign(
-            rank=rank, other_setup=rows.index.map(other_setups(self.results, self.baselines))
-        )
+        rows = rows.assign(rank=rank, other_setup=rows.index.map(self._other_setups))
         key = (
             rank.astype(float).fillna(values),
             rows["incomplete"],
@@ -214,6 +238,7 @@ class Leaderboard:
         rows = rows.iloc[np.lexsort(key)]
         return rows.join(self.differences(view, metric or order))
 
+    @_remembered
     def differences(self, view: View, metric: str) -> pd.DataFrame:
         """Return each chosen setting minus its baseline, paired by seed. Baselines have no row."""
         values = self.by_seed(view)[metric].dropna().to_dict()
@@ -225,6 +250,11 @@ class Leaderboard:
         return found.astype(_COMPARED).assign(
             metric=metric, against=self.against, margin=self.margin(metric)
         )
+
+    @cached_property
+    def _selection(self) -> dict[Any, dict[Any, Any]]:
+        """What `_compare` needs of `settings`, which is slow to index for each comparison."""
+        return self.settings[["provisional", "swept"]].to_dict("index")
 
     def _compare(
         self,
@@ -252,11 +282,11 @@ class Leaderboard:
         # The seeds that are left may be the best ones, and a pending sweep may pick another.
         is_whole = len(differences) == len(seeds) > 1 and bool(np.isfinite(differences).all())
         is_whole &= all((ours, each) in values for each in self.planned_seeds[ours])
-        if not is_whole or self.settings["provisional"][[ours, theirs]].any():
+        if not is_whole or any(self._selection[each]["provisional"] for each in pair):
             return found
 
         # A setting that was picked on these very seeds shares its row's alpha with the others.
-        swept = int(self.settings["swept"][[ours, theirs]].prod())
+        swept = math.prod(self._selection[each]["swept"] for each in pair)
         comparisons = max(self.benchmark.comparisons, len(self.baselines)) * swept
         rule = Rule(comparisons, self.margin(metric), METRICS[metric].sign, looks)
         # Equal counts can be chance, unless the predictions are the same.
