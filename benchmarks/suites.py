@@ -1,9 +1,7 @@
 """Whole suites, from the command to the table, in CPU time. Each starts without results."""
 
 import os
-import resource
 import shutil
-import subprocess
 import sys
 from statistics import median
 
@@ -11,6 +9,7 @@ from benchmarks import setting
 from noisebench.locations import SHIPPED
 
 REPEATS = 3
+PEERS_RESULTS = "results_of_one_process"
 # What `noisebench run` does, without Snakemake and without any further process.
 IN_ONE_PROCESS = """
 import sys
@@ -27,23 +26,28 @@ print_leaderboard(results, run_in_process(suite, results).plan.benchmarks)
 """
 
 
-def cpu_seconds(*arguments: str) -> float:
-    """User and system time of Python with these arguments, and of every process under it."""
+def cpu_seconds(*commands: list[str]) -> list[float]:
+    """User and system time of Python with each list of arguments, and of every process under it.
 
-    def so_far() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    shutil.rmtree(setting.RESULTS, ignore_errors=True)
+    They run at once, so that a shared machine's drift meets them alike.
+    """
+    for folder in (setting.RESULTS, PEERS_RESULTS):
+        shutil.rmtree(folder, ignore_errors=True)
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(SHIPPED)]))
     environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": path}
-    before = so_far()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
-    return so_far() - before
+    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+    started = [
+        os.posix_spawn(sys.executable, [sys.executable, *each], environment, file_actions=quiet)
+        for each in commands
+    ]
+    ends = [os.wait4(process, 0) for process in started]
+    if any(status for _, status, _ in ends):
+        raise RuntimeError(f"one of these failed: {commands}")
+    return [usage.ru_utime + usage.ru_stime for _, _, usage in ends]
 
 
-def _command(suite: str) -> float:
-    return cpu_seconds("-m", "noisebench", "run", suite, "--device", "cpu")
+def _command(suite: str) -> list[str]:
+    return ["-m", "noisebench", "run", suite, "--device", "cpu"]
 
 
 def measure_many(seeds: int = 10) -> tuple[float, float]:
@@ -55,10 +59,11 @@ def measure_many(seeds: int = 10) -> tuple[float, float]:
         "corruptions": {"severities": [3]},
     }
     # Neither side should pay for preparing and corrupting the data.
-    _command(setting.write_suite(**keys | {"methods": ["none"]}, recipe={"steps": 1}))
+    cpu_seconds(_command(setting.write_suite(**keys | {"methods": ["none"]}, recipe={"steps": 1})))
     recipe = {"epochs": 10, "batch_size": 64}
     suite = setting.write_suite(**keys, recipe=recipe, seeds=list(range(seeds)))
-    return _command(suite), cpu_seconds("-c", IN_ONE_PROCESS, suite, str(setting.RESULTS))
+    ours, theirs = cpu_seconds(_command(suite), ["-c", IN_ONE_PROCESS, suite, PEERS_RESULTS])
+    return ours, theirs
 
 
 def measure_tiny() -> tuple[float, float]:
@@ -69,6 +74,6 @@ def measure_tiny() -> tuple[float, float]:
         recipe={"epochs": 1},
         methods=["none", "gch"],
     )
-    pairs = [(_command(suite), cpu_seconds("-c", "import torch")) for _ in range(REPEATS)]
+    pairs = [cpu_seconds(_command(suite), ["-c", "import torch"]) for _ in range(REPEATS)]
     ours, theirs = map(median, zip(*pairs, strict=True))
     return ours, theirs
