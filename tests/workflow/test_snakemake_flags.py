@@ -137,8 +137,10 @@ def test_timestamps_repeat_nothing_and_a_failed_job_deletes_nothing():
 def test_a_limit_on_the_rate_of_jobs_is_kept():
     tiny.write_suite(recipe={"epochs": 1}, seeds=[0, 1, 2])
     run("--until", "train", "--cores", 3, "--max-jobs-per-timespan", "1/6s")
-    ends = sorted(path.stat().st_mtime for path in RESULTS.glob("runs/*/run.json"))
-    assert ends[2] - ends[0] > 6
+    # A job's first act is to link its log.
+    links = RESULTS.glob(".workflow/*/logs/train/runs/*.log")
+    first, second, third = sorted(link.lstat().st_mtime for link in links)
+    assert min(second - first, third - second) > 5
 
 
 @pytest.mark.parametrize(
