@@ -172,7 +172,7 @@ def test_an_unknown_domain_is_refused():
 
 
 def test_tvt_on_a_cnn_is_refused():
-    with pytest.raises(UserError, match=r"suite.yaml: `tvt`.*SmallResNet.*vit_base_patch16_224"):
+    with pytest.raises(UserError, match=r"suite.yaml: .*`tvt`.*SmallResNet.*vit_base_patch16_224"):
         needs_of("tvt", model="small_resnet")
 
 

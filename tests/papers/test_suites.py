@@ -33,12 +33,12 @@ def files_of(name):
 
 @cache
 def runs_of(name):
-    first, *others = files_of(name)
-    if first.name == name:
-        return {each.run.run_id for each in outlined(first).planned}.union(
-            *(runs_of(file.name) for file in others)
-        )
-    return set().union(*(runs_of(file.name) for file in files_of(name)))
+    found = set()
+    for file in files_of(name):
+        is_included = file.path.stem != name
+        planned = [] if is_included else outlined(file).planned
+        found |= runs_of(file.path.stem) if is_included else {e.run.run_id for e in planned}
+    return found
 
 
 def noises_of(*names):

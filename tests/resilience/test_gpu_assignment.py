@@ -77,7 +77,7 @@ def test_a_missing_driver_means_no_gpu(nvidia_smi):
 
 def test_on_a_login_node_the_cluster_decides_the_device(nvidia_smi, monkeypatch):
     nvidia_smi.rename(sinfo := nvidia_smi.with_name("sinfo"))
-    sinfo.write_text("#!/bin/sh\necho 'gpu:a100:4'\n")
+    sinfo.write_text("#!/bin/sh\necho '64 gpu:a100:4'\n")
     requests = []
     monkeypatch.setattr(
         forecast,

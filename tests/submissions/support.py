@@ -67,6 +67,15 @@ def edited(table, **columns):
     return pa.Table.from_pylist(rows, table.schema)
 
 
+def as_format_1(table):
+    """Without the newer columns, which a forger would otherwise have to keep consistent too."""
+    return edited(table, **dict.fromkeys(["origin", "log_odds", "other_classes"], lambda row: None))
+
+
+def without_last(table, trial):
+    return as_format_1(table.slice(0, 99)) if len(table) == 100 else table
+
+
 def forge(benchmark=None, run=None, evaluation=None, rows=None, swaps=None):
     """Edit the results, and bundle them again.
 

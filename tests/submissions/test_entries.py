@@ -24,7 +24,7 @@ from noisebench.submissions.records import read_entry
 from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.corruption_names import CORRUPTIONS
 from tests import synthetic
-from tests.submissions.support import edited, faults_of, forge, swaps_for_labels
+from tests.submissions.support import edited, faults_of, forge, swaps_for_labels, without_last
 
 ENTRY = Path("leaderboard/small-wobble")
 
@@ -94,9 +94,6 @@ def test_a_suite_that_has_changed_since(accepted):
 def test_an_entry_from_another_copy_of_the_data_blocks_none_that_was_checked(own_copy):
     def long_ago(record, _):
         record["provenance"]["finished"] = "2001-01-01T00:00:00+00:00"
-
-    def without_last(table, _):
-        return table.slice(0, 99) if len(table) == 100 else table
 
     honest = own_copy.rename("honest.zip")
     forge(None, long_ago, long_ago, without_last, swaps_for_labels(lambda labels: labels[:99]))

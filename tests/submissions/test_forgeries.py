@@ -21,6 +21,7 @@ from tests.submissions.support import (
     members,
     repack,
     swaps_for_labels,
+    without_last,
 )
 
 pytestmark = pytest.mark.usefixtures("own_copy")
@@ -96,9 +97,6 @@ def test_a_missing_image(dropped, message):
 
 
 def test_a_missing_image_that_every_record_agrees_with():
-    def without_last(table, trial):
-        return table.slice(0, 99) if len(table) == 100 else table
-
     verify(Path(BUNDLE), "small", accept=True)
     forge(rows=without_last, swaps=swaps_for_labels(lambda labels: labels[:99]))
     assert (faults := faults_of()).keys() == {"data"}

@@ -17,7 +17,7 @@ from noisebench.results.previews import read_previews
 from noisebench.submissions.records import read_entry
 from tests import tiny
 from tests.command import noisebench
-from tests.submissions.support import BUNDLE, edited, faults_of, forge, members
+from tests.submissions.support import BUNDLE, as_format_1, edited, faults_of, forge, members
 
 
 def accepted_entries():
@@ -168,8 +168,8 @@ def test_only_retraining_exposes_predictions_made_up_from_the_labels(own_copy):
     def perfect(table, trial):
         sure = dict.fromkeys(["confidence", "confidence_scaled"], lambda row: 1)
         sure |= dict.fromkeys(["rank", "brier", "log_prob", "log_prob_scaled"], lambda row: 0)
-        is_entrant = trial.method == "wobble"
-        return edited(table, prediction=lambda row: row["label"], **sure) if is_entrant else table
+        made_up = edited(as_format_1(table), prediction=lambda row: row["label"], **sure)
+        return made_up if trial.method == "wobble" else table
 
     forge(rows=perfect)
     assert not faults_of()

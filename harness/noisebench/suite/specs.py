@@ -6,7 +6,16 @@ Specs are stored with the results and travel in submissions, so they hold no abs
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from noisebench import versions
 from noisebench.hashing import digest
@@ -279,6 +288,12 @@ class Trial(Spec):
     combined: tuple[Part, ...] = ()  # further methods, which act together with the first
     ensemble: int = 1  # the runs that it averages, from that of `seed` on
     imported: bool = False  # its weights were trained elsewhere, and `seed` only pairs them
+
+    @model_serializer(mode="wrap", when_used="json")
+    def _without_defaults(self, dump: SerializerFunctionWrapHandler) -> dict[str, JsonValue]:
+        """A benchmark lists hundreds of trials, and an entry has few bytes to spend."""
+        fields = Trial.model_fields
+        return {k: v for k, v in dump(self).items() if getattr(self, k) != fields[k].default}
 
     @property
     def is_derived(self) -> bool:
