@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from noisebench.suite.cards import Cards
 from noisebench.suite.recipe import IMAGENET_NORMALIZATION, Recipe
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import OWN_MODELS, SMALL_RESNET, Dataset, ModelSpec, Preprocessing
+from noisebench.suite.specs import OWN_MODELS, SMALL_RESNET, Dataset, Preprocessing
 
 if TYPE_CHECKING:
     from timm.models import PretrainedCfg
@@ -13,7 +14,9 @@ LEARNING_RATES = {"sgd": 0.1, "adam": 1e-3, "adamw": 1e-3}
 WEIGHT_DECAYS = {"sgd": 5e-4, "adam": 0.0, "adamw": 0.05}
 
 
-def with_defaults(recipe: Recipe, model: ModelSpec, dataset: Dataset) -> Recipe:
+def with_defaults(recipe: Recipe, suite: Suite, cards: Cards) -> Recipe:
+    """Fill in `recipe`, which is the suite's with the changes of one entry."""
+    model, dataset = cards.model, cards.inputs.dataset
     defaults = {
         # A rate that trains from scratch would wipe out starting weights.
         "lr": LEARNING_RATES[recipe.optimizer] / (10 if model.weights else 1),
@@ -24,6 +27,14 @@ def with_defaults(recipe: Recipe, model: ModelSpec, dataset: Dataset) -> Recipe:
         "test_crop": model.preprocessing.crop,
     }
     filled: dict[str, Any] = {k: v for k, v in defaults.items() if getattr(recipe, k) is None}
+    # At the head's rate, SGD can wreck starting weights (docs/adaptation.md). The suite's own `lr`
+    # decides, so that an entry or a search that changes `lr` changes nothing else.
+    has_default_rates = (
+        suite.recipe.lr is None and "backbone_lr_scale" not in recipe.model_fields_set
+    )
+    fine_tunes = model.weights and recipe.trains and recipe.optimizer == "sgd"
+    if cards.version > 1 and fine_tunes and has_default_rates:
+        filled["backbone_lr_scale"] = 0.1
     return recipe.model_copy(update=filled)
 
 

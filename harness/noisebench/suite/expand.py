@@ -249,7 +249,7 @@ class _Planner:
             "checkpoint": rule if picks else "last",
             "precision": cards.precision(recipe.precision),
         }
-        return with_defaults(recipe, cards.model, cards.inputs.dataset).model_copy(update=settled)
+        return with_defaults(recipe, suite, cards).model_copy(update=settled)
 
     def plan(
         self, data: TaskData, algorithm: AlgorithmEntry, setting: Setting, seeds: Sequence[int]
