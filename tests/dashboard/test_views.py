@@ -76,7 +76,7 @@ def test_one_choice_of_metric_and_severity_serves_chart_and_table(library, rows)
     assert line["Δ Brier"] == f"{brier.dropout - brier.none:+.4f}"
     mean = shaded.data.query("label == 'dropout' and column == 'mean'")
     assert line["95% interval"] == f"{mean['low'].item():+.4f} to {mean['high'].item():+.4f}"
-    assert "at severity 5)" in ranking.title
+    assert ranking.title.endswith("severity 5), by NLL scaled, with verdicts on Brier against none")
 
     leaky = means(rows, "batching == 'class_sorted'", "brier").item()
     [line] = cells_of(tables_of("audit", library, **chosen)["audit"])
@@ -126,7 +126,7 @@ def test_released_corruptions_have_mce():
     top1 = means(load_results(RESULTS), "label == 'gch' and severity > 0", "top1", "corruption")
     mce = sum((1 - top1[name]) / unit for name, unit in ALEXNET_ERRORS.items()) / 15
     library = Library([RESULTS])
-    table = tables_of("corruptions", library)["test_released_corruptions"]
+    table = tables_of("corruptions", library)["test_released_corruptions_top1"]
     assert {line["Method"]: line["mCE"] for line in cells_of(table)}["gch"] == f"{mce:.3f}"
     [line] = cells_of(tables_of("overview", library)["verdicts"])
     assert "demo: mCE, released corruptions" in line

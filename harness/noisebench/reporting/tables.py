@@ -70,14 +70,16 @@ def ranking_table(
     if (verdicts or view != TEST) and board.baselines:
         shown += columns.difference(rows, metric)
         said += notes.differences(board, rows, metric)
-        title += f", against {board.against}"
+        title += "," if metric == order else f", with verdicts on {METRICS[metric].title}"
+        title += f" against {board.against}"
     if view == TEST:
         said += notes.searching(board.benchmark) + notes.limits(board)
         said += notes.label_noise(board.benchmark) + notes.overlaps(board.benchmark)
     else:
         failed = board.unfinished(view).query("chosen")
         said += map("{}, {}".format, failed["label"], columns.causes(failed))
-    return make_table(board, _view_name(view), title, shown, rows, said)
+    name = _view_name(view) + ("" if metric == order else f"_{metric}")
+    return make_table(board, name, title, shown, rows, said)
 
 
 def differences_table(board: Leaderboard, metric: str, view: View = TEST) -> Table:
