@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import subprocess
 import sys
 
 from noisebench.locations import DASHBOARD, PACKAGE, SHIPPED
@@ -64,3 +65,10 @@ def test_the_workflow_needs_only_snakemake():
     own = {path.stem for path in files} | {path.parent.name for path in files}
     used = {name[0] for path in files for name in imports_of(path)}
     assert files and used - own - sys.stdlib_module_names <= {"snakemake", "yaml"}
+
+
+def test_help_waits_for_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "noisebench", "--help"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "leaderboard" in shown.stdout
+    assert "typer" in shown.stderr and "numpy" not in shown.stderr

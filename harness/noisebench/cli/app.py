@@ -17,6 +17,7 @@ from noisebench.cli import (
     step,
     submissions,
 )
+from noisebench.cli.options import ListingMetrics
 from noisebench.errors import UserError
 from noisebench.files import explaining_file_errors
 from noisebench.process import tune_process
@@ -35,9 +36,9 @@ app.command()(run.run)
 app.command()(plan.plan)
 app.command()(doctor.doctor)
 app.command()(clean.clean)
-app.command()(leaderboard.leaderboard)
+app.command(cls=ListingMetrics)(leaderboard.leaderboard)
 app.command()(dashboard.dashboard)
-app.command()(dashboard.report)
+app.command(cls=ListingMetrics)(dashboard.report)
 app.command()(methods.methods)
 app.command()(methods.new)
 app.command()(methods.check)

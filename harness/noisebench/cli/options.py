@@ -2,12 +2,12 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from noisebench.errors import UserError
-from noisebench.results.metrics import METRICS
 
 
 class Device(StrEnum):
@@ -37,11 +37,25 @@ Folders = Annotated[
         metavar="[DIR]...", help="Results folders, viewed together.", show_default="results"
     ),
 ]
+
+
+class ListingMetrics(TyperCommand):
+    """Names the metrics in the help of `By` only when it is shown, since that imports NumPy."""
+
+    def format_help(self, *args: Any) -> None:
+        from noisebench.results.metrics import METRICS
+
+        for option in self.params:
+            if isinstance(option, TyperOption) and option.help:
+                option.help = option.help.replace("{metrics}", ", ".join(METRICS))
+        super().format_help(*args)
+
+
 By = Annotated[
     str | None,
     typer.Option(
         metavar="METRIC",
-        help=f"Pick settings and order rows by one of {', '.join(METRICS)}.",
+        help="Pick settings and order rows by one of {metrics}.",
         show_default="nll_scaled; in adaptation, accuracy",
     ),
 ]
