@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--pages", nargs="+", default=["leaderboard"], help="such as runs?seed=1")
     parser.add_argument("--themes", nargs="+", default=["light"], choices=["light", "dark"])
-    parser.add_argument("--height", type=int, default=1380)
+    parser.add_argument("--height", type=int, default=1230)
     parser.add_argument("--out", type=Path, default=IMAGES)
     given = parser.parse_args()
     with serve(given.results) as address, chromium() as browser:
