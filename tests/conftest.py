@@ -38,6 +38,11 @@ def real_data():
     return Path(folder)
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that start whole workflows go first, so that no worker is left alone with them."""
+    items.sort(key=lambda item: item.path.parent.name not in ("workflow", "resilience", "gpu"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch
