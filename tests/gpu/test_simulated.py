@@ -8,8 +8,9 @@ import pytest
 from noisebench.locations import SHIPPED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "file", ["test_steps.py", pytest.param("test_on_a_gpu.py", marks=pytest.mark.slow)]
+    "file", [pytest.param("test_steps.py", marks=pytest.mark.ci), "test_on_a_gpu.py"]
 )
 def test_the_gpu_tests_pass_on_the_simulated_device(file, tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-rs", "-p", "tests.gpu.simulated"]

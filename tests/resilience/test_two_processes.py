@@ -36,6 +36,8 @@ def predictions(folder):
     return {file.name: read_table(file) for file in folder.path.glob("predictions/*/*.arrow")}
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_processes_share_the_batch_draw_their_own_noise_and_score_each_image_once():
     write_plugin(
         "telltale",

@@ -36,6 +36,8 @@ def assert_resumes_to(undisturbed):
     return log.read_text()
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_second_command_is_refused_until_the_first_is_killed(undisturbed):
     with started(*RUN) as first:
         wait_until_midway(first)

@@ -9,6 +9,8 @@ from tests import tiny
 from tests.command import noisebench
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_published_resnet18_gives_its_figures_on_imagenet_photos(real_data):
     Path("photos.yaml").write_text(
         f"dataset: {real_data / 'imagenet-photos.zip'}\n"
