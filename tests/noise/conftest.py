@@ -1,3 +1,4 @@
+import random
 import textwrap
 from pathlib import Path
 
@@ -9,6 +10,7 @@ HEADER = "import torch\nfrom noisebench import Noise, register\n"
 
 @pytest.fixture(autouse=True)
 def seeded():
+    random.seed(0)
     torch.manual_seed(0)
 
 

@@ -53,7 +53,9 @@ def test_only_mixing_methods_depend_on_other_samples(name, options):
 
 
 @every_setting
-def test_no_value_is_read_on_the_host(name, options):
+def test_no_value_is_read_on_the_host(name, options, monkeypatch):
+    monkeypatch.setattr("random.random", lambda: 0.01)  # some methods skip a share of the batches
+    monkeypatch.setattr(torch, "_sample_dirichlet", torch.empty_like)  # it has no meta kernel
     # Reading a value of a meta tensor raises; on a GPU it would wait for the device.
     assert create_noise(name, **options)(torch.empty(2, 4, 7, 7, device="meta")).is_meta
 
