@@ -152,6 +152,22 @@ def test_a_subset_keeps_the_classes_and_labels():
         prepare_path(source, Subset(per_class={"tran": 3}))
 
 
+@pytest.mark.parametrize(
+    ("per_class", "expected"),
+    [
+        ({"train": 4, "validation": 5}, {"train": 12, "validation": 15}),
+        ({"validation": 5}, {"train": 21, "validation": 15}),
+        ({"train": 4, "validation": 50}, {"train": 3, "validation": 33}),
+    ],
+)
+def test_a_subset_can_size_the_split_that_is_held_out(per_class, expected):
+    source = write_files(Path("set"), class_files("train", 12) | class_files("test", 2))
+    dataset = prepare_path(source, Subset(per_class=per_class))
+    assert counts(dataset) == expected | {"test": 6}
+    train, validation = (Pack(dataset.splits[name]) for name in expected)
+    assert not set(train.hashes) & set(validation.hashes)
+
+
 def test_a_subset_is_not_the_complete_set():
     subset = Subset(per_class={"train": 10, "test": 2})
     assert not prepare(shipped_manifest("fashion_mnist_small"), subset).complete

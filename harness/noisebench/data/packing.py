@@ -80,17 +80,21 @@ class DecodedSamples:
     def _groups(self) -> np.ndarray:
         return group_copies(self.hashes, self._miniatures, self.labels)
 
-    def hold_out(self, rows: np.ndarray, one_in: int) -> tuple[np.ndarray, np.ndarray]:
-        """Split ordered `rows` into those kept and one in `one_in` of each class.
+    def hold_out(
+        self, rows: np.ndarray, one_in: int, per_class: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Split ordered `rows` into those kept and `per_class`, or one in `one_in`, of each class.
 
-        A class of two or more images gives at least one. Copies of an image stay on one side.
+        A class of two or more images gives one at least, and keeps one. Copies of an image stay
+        on one side.
         """
         labels, groups = self.labels[rows], self._groups[rows]
         held = np.zeros(len(rows), bool)
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
             if len(members) > 1:
-                count = max(1, (len(members) + one_in // 2) // one_in)
+                share = max(1, (len(members) + one_in // 2) // one_in)
+                count = min(per_class or share, len(members) - 1)
                 held[members[np.argsort(groups[members], kind="stable")[:count]]] = True
         held &= ~np.isin(groups, groups[~held])
         return rows[~held], rows[held]

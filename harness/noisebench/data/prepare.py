@@ -22,7 +22,14 @@ from noisebench.data.subsets import (
 from noisebench.data.tree import stamp
 from noisebench.data.verify import check_condition, check_files, check_listing
 from noisebench.errors import UserError
-from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, shipped_manifest, spelling
+from noisebench.suite.manifest import (
+    HELD_OUT,
+    Manifest,
+    Subset,
+    held_out,
+    shipped_manifest,
+    spelling,
+)
 from noisebench.suite.specs import Dataset, Domain, Split
 
 _Keys = RootModel[list[int]]
@@ -160,7 +167,9 @@ def _build_dataset(
 ) -> tuple[Dataset, set[str]]:
     listing, root = _read(manifest, copy)
     classes = class_list(listing, root)
-    check_subset(subset, listing.groups, root)
+    lacking = ["validation"] if listing.has_domains else held_out(listing.groups)
+    check_subset(subset, [*listing.groups, *([] if listing.has_domains else lacking)], root)
+    drawn = subset.with_held_out(listing.groups)
 
     def draw_keys(group: str, samples: list[Sample]) -> list[int]:
         """Return the keys of the draw. They cost a pass over every image, so they are cached."""
@@ -174,17 +183,15 @@ def _build_dataset(
     files: set[str] = set()
     whole = bool(manifest.counts) and not copy.partial
     for group, samples in sorted(listing.groups.items()):
-        kept = select(samples, classes, subset, group, root, partial(draw_keys, group))
+        kept = select(samples, classes, drawn, group, root, partial(draw_keys, group))
         whole &= len(kept) == len(samples)
         images = DecodedSamples(kept, classes, root, folder, threads)
-        if listing.has_domains:
-            parts, lacking = {"whole": images.order, "train": images.order}, ["validation"]
-        else:
-            parts = {group: images.order}
-            lacking = [split for split in HELD_OUT if split not in listing.groups]
+        parts = dict.fromkeys(["whole", "train"] if listing.has_domains else [group], images.order)
         if "train" in parts:
             for split in lacking:
-                parts["train"], parts[split] = images.hold_out(parts["train"], HELD_OUT[split])
+                parts["train"], parts[split] = images.hold_out(
+                    parts["train"], HELD_OUT[split], subset.per_class.get(split)
+                )
                 if not len(parts[split]) and (split == "test" or listing.has_domains):
                     raise UserError(
                         f"{root}: '{group}' has too few different images to hold out a {split} "

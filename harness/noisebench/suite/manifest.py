@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal, Self
@@ -28,6 +29,19 @@ class Subset(Strict):
 
     per_class: dict[str, PositiveInt] = {}  # by split or domain: a draw of N from each class
     class_step: PositiveInt = 1  # keep the images of every k-th class
+
+    def with_held_out(self, groups: Collection[str]) -> "Subset":
+        """Return what to draw from a source with these splits: `train` also supplies the others."""
+        if "train" not in self.per_class:
+            return self
+        further = sum(self.per_class.get(split, 0) for split in held_out(groups))
+        per_class = self.per_class | {"train": self.per_class["train"] + further}
+        return self.model_copy(update={"per_class": per_class})
+
+
+def held_out(groups: Collection[str]) -> list[str]:
+    """Return the splits that are cut from `train`, since the source lacks them."""
+    return [split for split in HELD_OUT if "train" in groups and split not in groups]
 
 
 class File(Strict):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from noisebench import versions
 from noisebench.hashing import digest
 from noisebench.suite.cards import Inputs
-from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, imagenet_ids
+from noisebench.suite.manifest import HELD_OUT, Manifest, Subset, held_out, imagenet_ids
 from noisebench.suite.schema import Suite
 from noisebench.suite.specs import Dataset, Domain, Split
 
@@ -34,15 +34,19 @@ def stand_in_dataset(manifest: Manifest, suite: Suite) -> Dataset:
     guessed = imagenet_ids() if as_published else ("a", "b")
     classes = manifest.classes or tuple(suite.classes or guessed)
 
-    def parts(group: str, held_out: list[str]) -> dict[str, Split]:
-        n, most = manifest.counts.get(group, UNKNOWN_COUNT), subset.per_class.get(group)
+    groups = [] if manifest.domains else list(manifest.counts or ("train", "test"))
+    drawn, kept_classes = subset.with_held_out(groups), len(classes[:: subset.class_step])
+
+    def parts(group: str, lacking: list[str]) -> dict[str, Split]:
+        n, most = manifest.counts.get(group, UNKNOWN_COUNT), drawn.per_class.get(group)
         if manifest.classes:
             n = min(n, (most or n) * len(classes))
-            n = n * len(classes[:: subset.class_step]) // len(classes)
+            n = n * kept_classes // len(classes)
         identity = (manifest.name, group, subset.class_step, n if manifest.classes else most)
         sizes = {"whole": n, group: n}
-        for part in held_out:
-            sizes[part] = sizes[group] // HELD_OUT[part]
+        for part in lacking:
+            stated = subset.per_class.get(part, 0) * kept_classes
+            sizes[part] = min(stated or sizes[group] // HELD_OUT[part], sizes[group] - 1)
             sizes[group] -= sizes[part]
         return {part: stand_in(identity, part, n=size, side=side) for part, size in sizes.items()}
 
@@ -51,9 +55,8 @@ def stand_in_dataset(manifest: Manifest, suite: Suite) -> Dataset:
     for name in sorted(manifest.domains or ()):
         own = parts(name, ["validation"])
         domains[name] = Domain(whole=own["whole"], train=own[name], validation=own["validation"])
-    groups = [] if domains else list(manifest.counts or ("train", "test"))
     for name in groups:
-        splits |= parts(name, [part for part in HELD_OUT if name == "train" and part not in groups])
+        splits |= parts(name, held_out(groups) if name == "train" else [])
         del splits["whole"]
     return Dataset(
         version=versions.DATA,
