@@ -21,6 +21,11 @@ _STYLE = {
     | {"gridColor": "#e8eaee"},
     "legend": {"labelFontSize": 12, "titleFontSize": 12},
 }
+# Only the neutral colours change, so that a method keeps its own. A PDF ignores the rule.
+_DARK = (
+    "<style>@media (prefers-color-scheme: dark) { svg > rect { fill: #12161c } "
+    'text[fill="#000"] { fill: #e6e9ee } .role-axis-grid line { stroke: #2a303a } }</style>'
+)
 _FIT = {"type": "fit-x", "contains": "padding"}
 _AXIS_ROOM = 50
 
@@ -55,7 +60,8 @@ def panels_of(spec: Spec) -> Iterator[Spec]:
 
 
 def to_svg(spec: Spec, width: int) -> str:
-    return vl_convert.vegalite_to_svg(_fitted(spec, width), config=_STYLE, allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(_fitted(spec, width), config=_STYLE, allowed_base_urls=[])
+    return svg.replace("</svg>", f"{_DARK}</svg>")
 
 
 def to_pdf(chart: alt.TopLevelMixin) -> bytes:

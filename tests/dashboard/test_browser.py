@@ -13,7 +13,7 @@ from noisebench.results.metrics import ALEXNET_ERRORS
 from tests.dashboard import situations
 from tests.dashboard.browsing import CHROMIUM, chromium, open_page, serve, settle
 from tests.dashboard.conftest import HOSTILE
-from tests.dashboard.crowd import IMAGENET_C, TWELVE_TASKS
+from tests.dashboard.crowd import IMAGENET_C, METHODS, TWELVE_TASKS
 from tests.dashboard.situations import DAMAGEABLE, PAIR, PAPER, SMALL
 from tests.synthetic import Entry, build_results
 
@@ -275,6 +275,20 @@ def test_columns_and_panels_are_within_reach_and_names_stay(site, width):
     panels = [each.bounding_box() for each in tab.locator("svg.marks").all()]
     assert len(panels) == 6 and all(each["x"] + each["width"] <= width for each in panels)
     assert tab.locator("svg.marks .role-axis-label text").first.bounding_box()["height"] >= 10
+
+
+@slow
+def test_no_row_of_a_long_table_is_hidden(site):
+    entries = [
+        Entry(name, algorithm=each)
+        for each in ("source_only", "bnm")
+        for name in ("none", *METHODS)
+    ]
+    build_results(site.mine, entries, tasks=TWELVE_TASKS[:1], **SMALL)
+    site.open("adaptation")
+    table = site.tab.locator(".nb-scroll").first
+    expect(table.locator("tbody tr")).to_have_count(len(entries))
+    assert table.evaluate("each => each.scrollHeight - each.clientHeight") == 0
 
 
 @slow
