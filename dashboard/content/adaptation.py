@@ -6,6 +6,7 @@ from dashboard.blocks import ALL, Blocks, Note
 from dashboard.maps import shaded
 from dashboard.selection import Selection
 from noisebench.reporting import tables
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import TEST, View, is_adaptation
@@ -34,7 +35,7 @@ def blocks(selection: Selection) -> Blocks:
     yield from _gains(selection, {names[key]: View(task=task) for key, task in tasks.items()})
     names = {ALL: "mean over tasks"} | names
     task = selection.ask.one("task", "Task", names)
-    cells = board.by_class(View(task=tasks.get(task)))
+    cells = breakdowns.by_class(board, View(task=tasks.get(task)))
     cells = cells.assign(
         column=cells["class_name"], value=cells["accuracy"], value_sd=cells["accuracy_sd"]
     )

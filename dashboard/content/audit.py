@@ -4,6 +4,7 @@ from dashboard.blocks import Blocks, Figure, Note
 from dashboard.charts import comparisons
 from dashboard.selection import Selection
 from noisebench.reporting import tables
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
 
@@ -22,7 +23,7 @@ def lack(board: Leaderboard) -> Note | None:
 
 def blocks(selection: Selection) -> Blocks:
     board, metric = selection.board, selection.metric(selection.score)
-    rows = selection.shown(board.audit(metric), settings=True)
+    rows = selection.shown(breakdowns.audit(board, metric), settings=True)
     if rows.empty:
         yield Note("None of the chosen methods is batch-dependent.")
         return

@@ -9,6 +9,7 @@ from dashboard.charts import curves
 from dashboard.maps import shaded
 from dashboard.selection import Selection, left_out
 from noisebench.reporting import tables
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import View, conditions_in, scored_views
@@ -82,7 +83,7 @@ def _severity_curves(
 ) -> Blocks:
     board, title = selection.board, METRICS[metric].title
     views = {"0": View(view.split)} | {str(n): replace(view, severity=n) for n in severities}
-    rows = selection.shown(board.breakdown(views, "x"))
+    rows = selection.shown(breakdowns.breakdown(board, views, "x"))
     rows = rows.assign(x=rows["x"].astype(int), series=rows.index)
     hidden = selection.off_scale(rows[rows["x"] == 0])
     x = curves.linear("Severity (0 is clean)", [0, *severities])

@@ -10,11 +10,11 @@ from noisebench.results.summaries import TEST
 
 
 def lack(board: Leaderboard) -> Note | None:
-    if board.baselines and board.benchmark.recipe.trains and board.results.has_runs:
+    if board.baselines and len(board.costs):
         return None
     return Note(
-        "This benchmark has no training times to compare. They stay with the runs, so a published "
-        "entry has none, and nor do weights that were only evaluated."
+        "This benchmark has no training times to compare. Weights that were only evaluated have "
+        "none, and nor has an entry in format 1."
     )
 
 

@@ -8,6 +8,7 @@ from noisebench.errors import UserError
 from noisebench.reporting import reported
 from noisebench.reporting.reported import load_reported
 from noisebench.reporting.reproduction import compare, reported_table
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from tests.synthetic import Entry
 
@@ -94,7 +95,11 @@ def test_a_task_a_class_and_another_benchmark_can_be_named(load):
     rows = board.results.metrics.query("algorithm == 'bnm' and split == 'test'")
     task = compare(one_value(f"{key}, task: [art, photo]"), [board])
     assert task["measured"].item() == rows.query("target == 'photo'")["top1"].item()
-    cat = board.by_class().query("algorithm == 'bnm' and class_name == 'cat'")["accuracy"].item()
+    cat = (
+        breakdowns.by_class(board)
+        .query("algorithm == 'bnm' and class_name == 'cat'")["accuracy"]
+        .item()
+    )
     assert compare(one_value(f"{key}, class_name: cat"), [board])["measured"].item() == cat
 
 

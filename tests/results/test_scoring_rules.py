@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 from noisebench.errors import UserError
 from noisebench.reporting.summary import summarise
 from noisebench.reporting.tables import benchmark_tables
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
 from noisebench.results.stores import write_record
@@ -266,7 +267,7 @@ def test_cost_is_the_median_ratio_of_paired_training_times(load):
 
 def test_the_audit_covers_settings_that_were_not_chosen(load):
     results = load([Entry(), Entry("mix", 0.1, skill=3), Entry("mix", 0.5, leak=2)])
-    [row] = Leaderboard(results).audit().to_dict("records")
+    [row] = breakdowns.audit(Leaderboard(results)).to_dict("records")
     assert (row["strength"], row["chosen"]) == (0.5, False)
     for way in ("alone", "shuffled", "class_sorted"):
         assert row[way] == pytest.approx(ranked(results, strength=0.5, batching=way)["top1"].mean())

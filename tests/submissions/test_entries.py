@@ -15,9 +15,10 @@ from noisebench.errors import UserError
 from noisebench.results import summaries
 from noisebench.results.aggregate import STORES, describe_trial, trials_by_id
 from noisebench.results.kinds import CLEAN
+from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.metrics import STORED_METRICS
-from noisebench.results.stores import read_table, write_table
+from noisebench.results.stores import read_table, write_record, write_table
 from noisebench.submissions import accepting
 from noisebench.submissions.entry_checks import verify_entry
 from noisebench.submissions.records import read_entry
@@ -84,6 +85,24 @@ def test_a_failed_corruption_verifies_in_a_bundle_and_its_entry(own_copy):
     assert not faults()
     failed = load_benchmarks([ENTRY])[0].metrics.query("status != 'ok'")
     assert failed[["corruption", "cause"]].values.tolist() == [["contrast", "no file table.npy"]]
+
+
+def test_an_entry_keeps_the_costs_and_never_mixes_two_machines(accepted):
+    def cost(*folders):
+        [board] = map(Leaderboard, load_benchmarks(folders))
+        return board.costs[board.settings.query("chosen and label == 'wobble'").index].item()
+
+    measured = cost(Path("results"))
+    assert cost(ENTRY) == pytest.approx(measured)
+    [results] = load_benchmarks([Path("results")])
+    for key, trial in results.trials.items():
+        run = results.run_folder(key)
+        if trial.label == "wobble":
+            run.record_file.unlink()
+        else:
+            made = run.record().provenance.model_copy(update={"seconds": 1000})
+            write_record(run.record_file, run.record().model_copy(update={"provenance": made}))
+    assert cost(Path("results"), ENTRY) == pytest.approx(measured)
 
 
 def test_a_suite_that_has_changed_since(accepted):

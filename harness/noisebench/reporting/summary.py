@@ -10,6 +10,7 @@ from noisebench.reporting import columns, notes
 from noisebench.reporting.matrix import cell_name, matrix_table
 from noisebench.reporting.rendering import Table
 from noisebench.reporting.tables import make_table, view_title
+from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
 from noisebench.results.summaries import TEST, View, is_adaptation, is_imbalanced, scored_views
@@ -154,7 +155,7 @@ def _other_verdicts(board: Leaderboard) -> Iterator[str]:
 
 
 def _leak(board: Leaderboard) -> Iterator[str]:
-    if len(rows := board.audit().dropna(subset="label_leakage")):
+    if len(rows := breakdowns.audit(board).dropna(subset="label_leakage")):
         most = rows.iloc[[rows["label_leakage"].argmax()]]
         yield (
             f"Batch {'leak' if most['label_leakage'].item() > 0 else 'audit'}: "
@@ -176,7 +177,7 @@ def _edges(board: Leaderboard, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _failures(board: Leaderboard) -> Iterator[str]:
-    rows = board.unfinished().query("status != 'pending'")
+    rows = breakdowns.unfinished(board).query("status != 'pending'")
     yield from map("{}, {}".format, _names(board, rows[:_MOST_CAUSES]), columns.causes(rows))
     if len(rows) > _MOST_CAUSES:
         yield f"There are {len(rows) - _MOST_CAUSES} more failures."

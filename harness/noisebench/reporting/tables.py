@@ -7,7 +7,8 @@ import pandas as pd
 
 from noisebench.reporting import columns, notes
 from noisebench.reporting.rendering import Column, Table
-from noisebench.results.leaderboard import BATCHINGS, Leaderboard
+from noisebench.results import breakdowns
+from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS, STORED_METRICS
 from noisebench.results.summaries import (
     TEST,
@@ -76,7 +77,7 @@ def ranking_table(
         said += notes.searching(board.benchmark) + notes.limits(board)
         said += notes.label_noise(board.benchmark) + notes.overlaps(board.benchmark)
     else:
-        failed = board.unfinished(view).query("chosen")
+        failed = breakdowns.unfinished(board, view).query("chosen")
         said += map("{}, {}".format, failed["label"], columns.causes(failed))
     name = _view_name(view) + ("" if metric == order else f"_{metric}")
     return make_table(board, name, title, shown, rows, said)
@@ -121,7 +122,7 @@ def search_table(search: Leaderboard, metric: str = "") -> Table:
     for each in dict.fromkeys([search.by, search.benchmark.dataset.score, metric or search.by]):
         shown.append(columns.plain(rows, each, f"Validation {METRICS[each].title}", ".4f"))
     shown.append(columns.text("Chosen", ["yes" if each else "" for each in chosen]))
-    failed = search.unfinished().query("status != 'pending'")
+    failed = breakdowns.unfinished(search).query("status != 'pending'")
     said = ["Tuning runs have seeds of their own, and never score test data."]
     said += map(
         "{} ({}), {}".format, failed["label"], failed["description"], columns.causes(failed)
@@ -134,10 +135,15 @@ def adaptation_table(board: Leaderboard) -> Table:
     """A column a task, or a class where the data set is scored by class, and their average."""
     score = board.benchmark.dataset.score
     if score == "mean_class_accuracy":
-        name, parts, across, column = "classes", board.by_class(), "class_name", "accuracy"
+        name, parts, across, column = (
+            "classes",
+            breakdowns.by_class(board),
+            "class_name",
+            "accuracy",
+        )
         title = "accuracy on each class of the target"
     else:
-        name, parts, across, column = "tasks", board.by_task(), "task", score
+        name, parts, across, column = "tasks", breakdowns.by_task(board), "task", score
         title = "Top-1 on the target of each task"
     rows = board.rows(TEST, score)
     shown = [*columns.names(board, rows), columns.seeds(rows)]
@@ -156,10 +162,10 @@ def adaptation_table(board: Leaderboard) -> Table:
 
 
 def audit_table(board: Leaderboard, metric: str = "") -> Table:
-    rows = board.audit(metric := metric or board.benchmark.dataset.score)
+    rows = breakdowns.audit(board, metric := metric or board.benchmark.dataset.score)
     shown = columns.names(board, rows.assign(batch_dependent=False), settings=True, narrow=True)
     shown.append(columns.mean_and_sd(rows, "baseline", "Baseline", unit=metric))
-    for name in BATCHINGS:
+    for name in breakdowns.BATCHINGS:
         header = name.replace("_", "-").capitalize()
         shown.append(replace(columns.mean_and_sd(rows, name, header, unit=metric), joined=True))
     shown += [
@@ -207,7 +213,7 @@ def checkpoints_table(board: Leaderboard) -> Table:
 
 
 def corruptions_table(board: Leaderboard, view: View) -> Table:
-    rows = board.by_corruption(view)
+    rows = breakdowns.by_corruption(board, view)
     shown = [columns.text("Corruption", rows["corruption"], key=True), *columns.names(board, rows)]
     shown += _metric_columns(board, rows, replace(view, origin="clean"))
     title = f"each of the {view.origin} corruptions, mean over severities"
@@ -215,7 +221,7 @@ def corruptions_table(board: Leaderboard, view: View) -> Table:
 
 
 def unfinished_table(board: Leaderboard) -> Table:
-    rows = board.unfinished()
+    rows = breakdowns.unfinished(board)
     shown = columns.names(board, rows, settings=True)
     shown.append(columns.text("Cause", columns.causes(rows)))
     return make_table(board, "unfinished", "runs without results", shown, rows)

@@ -135,6 +135,20 @@ class BenchmarkResults:
         return trials
 
     @cached_property
+    def planned_seeds(self) -> dict[str, list[int]]:
+        """Each setting's seeds, in the order in which looks take them."""
+        order = {seed: place for place, seed in enumerate(self.benchmark.seeds)}
+        return {
+            setting: sorted({each.seed for each in trials}, key=lambda seed: order.get(seed, seed))
+            for setting, trials in self.trials_by_setting.items()
+        }
+
+    @cached_property
+    def derived(self) -> set[str]:
+        """The settings of ensembles and checkpoints, whose number of repeats is fixed."""
+        return {key for key, each in self.trials_by_setting.items() if each[0].is_derived}
+
+    @cached_property
     def pending(self) -> set[tuple[str, int]]:
         """The (setting, seed) of each trial that has not ended."""
         ended = set(self.metrics["trial"][self.metrics["status"] != "pending"].unique())
@@ -182,10 +196,6 @@ class BenchmarkResults:
         """The titles that it would have beside a namesake."""
         return [title for folder in self._group for title in _long_titles(folder)]
 
-    @property
-    def has_runs(self) -> bool:
-        return any((folder.results / "runs").is_dir() for folder in self._group)
-
     def settings_in(self, path: Path) -> set[str]:
         """Return the settings that one of its `folders` holds."""
         return next(each.settings for each in self._group if each.path == path)
@@ -196,6 +206,13 @@ class BenchmarkResults:
         for folder in dict.fromkeys(self._folders.values()):
             tables += folder.rows(name, {key for key, at in self._folders.items() if at is folder})
         return pa.concat_tables(tables)
+
+    def tables_named(self, file: str, schema: pa.Schema) -> Iterator[pa.Table]:
+        """Yield this file of each of its `folders` that has a sound one."""
+        for folder in self._group:
+            if (folder.path / file).exists():
+                with skipping_damage(folder.problems):
+                    yield read_table(folder.path / file, schema)
 
     def run_record(self, trial_id: str) -> RunRecord | None:
         with skipping_damage(self._folders[trial_id].problems):

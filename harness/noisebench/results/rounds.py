@@ -71,7 +71,7 @@ def seeds_wanted(benchmark: Benchmark, metrics: pa.Table) -> dict[RowName, int]:
     """Return how many of the benchmark's seeds each row should have: the next look where it is
     unclear on the main metric, as many for its baseline, and otherwise those that it has."""
     board = Leaderboard(BenchmarkResults.from_metrics(benchmark, metrics))
-    rows, seeds = board.settings.query("chosen"), board.planned_seeds
+    rows, seeds = board.settings.query("chosen"), board.results.planned_seeds
     verdicts = board.differences(TEST, board.metric_for(TEST))["verdict"]
     names = {setting: (row["algorithm"], row["label"]) for setting, row in rows.iterrows()}
     wanted: dict[RowName, int] = {}

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from noisebench.errors import UserError
 from noisebench.results.aggregate import BENCHMARK_FILE, store_file
+from noisebench.results.costs import TIMES, TIMES_FILE
 from noisebench.results.previews import PREVIEWS_FILE
 from noisebench.results.stores import write_record, write_table
 from noisebench.submissions.compact import compact
@@ -67,6 +68,9 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
     }
     write_record(folder / BENCHMARK_FILE, benchmark)
     write_sources(folder, verified.sources)
+    runs = verified.records.runs
+    times = {"run_id": list(runs), "seconds": [run.provenance.seconds for run in runs.values()]}
+    write_table(folder / TIMES_FILE, pa.table(times, TIMES), ZSTD_LEVEL)
     if verified.previews is not None:
         write_table(folder / PREVIEWS_FILE, verified.previews, ZSTD_LEVEL)
     for detail in get_args(Detail):

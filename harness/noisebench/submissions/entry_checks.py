@@ -14,6 +14,7 @@ from noisebench.results.aggregate import (
     describe_trial,
     trials_by_id,
 )
+from noisebench.results.costs import TIMES, TIMES_FILE
 from noisebench.results.kinds import KINDS, SERIES, ways_of
 from noisebench.results.metrics import BINS, METRICS, STORED_METRICS, ReliabilityBins, bin_scores
 from noisebench.results.naming import name_place, name_trial
@@ -31,7 +32,7 @@ from noisebench.submissions.structure import (
     read_entry_stores,
     read_previews,
 )
-from noisebench.submissions.untrusted import Folder
+from noisebench.submissions.untrusted import MB, Folder
 from noisebench.suite.specs import Benchmark
 
 ROUNDING = 1e-6  # metrics are float32
@@ -61,6 +62,8 @@ def verify_entry(folder: Path, suite: str | None = None) -> Findings:
         record, benchmark = files.record(ENTRY_FILE, EntryRecord), read_checked_benchmark(files)
         read_sources(files, benchmark, findings)
         read_previews(files, findings)
+        if TIMES_FILE in files.sizes:
+            files.table(TIMES_FILE, TIMES, 20 * MB)
         stores = read_entry_stores(files, benchmark)
         check_stores(benchmark, stores, record.detail, findings)
         file = find_suite_of(benchmark, suite)
