@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from noisebench.hashing import derive_seed
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 
 # From Petroff, "Accessible Color Sequences for Data Visualization" (2021).
 BUILT_IN = {

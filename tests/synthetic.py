@@ -13,6 +13,7 @@ from noisebench.results.runs import EvalRecord, Failure, Provenance, RunFolder, 
 from noisebench.results.scores import update_scores
 from noisebench.results.stores import CURVES, PREDICTIONS, write_record, write_table
 from noisebench.suite import specs
+from noisebench.suite.benchmark import Benchmark, MethodCard, Task, Trial
 from noisebench.suite.recipe import Recipe
 
 CLASSES = ("ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen")
@@ -70,7 +71,7 @@ class Entry:
             [self.recipe_changes, self.algorithm, bool(self.leak), seed, source, target],
             *self.tuned.values(),
         )
-        return specs.Trial(
+        return Trial(
             run_id=run_id,
             eval_id=digest(run_id),
             method=self.method,
@@ -134,7 +135,7 @@ def make_benchmark(
             )
 
     adapts = tasks[0][0] is not None
-    return specs.Benchmark(
+    return Benchmark(
         name=name,
         description="Made-up predictions.",
         dataset=specs.Dataset(
@@ -149,11 +150,11 @@ def make_benchmark(
         ranked_checkpoint="best" if validation and not adapts else "last",
         mce=mce,
         methods={
-            each.method: specs.MethodCard(description="Made up.", source=each.source, builtin=True)
+            each.method: MethodCard(description="Made up.", source=each.source, builtin=True)
             for each in (*entries, *search)
         },
         tasks=[
-            specs.Task(source=source, target=target, conditions=conditions(source, target))
+            Task(source=source, target=target, conditions=conditions(source, target))
             for source, target in tasks
         ],
         trials=[
@@ -297,7 +298,7 @@ def write_trial(results, benchmark, entry, trial):
     )
 
 
-def build_results(results: Path, entries, **options) -> specs.Benchmark:
+def build_results(results: Path, entries, **options) -> Benchmark:
     """Write a benchmark's runs and stores. `options` are those of `make_benchmark`."""
     benchmark = make_benchmark(entries, **options)
     write_benchmark(results, benchmark)

@@ -45,6 +45,18 @@ def write_plugin(name, body):
     Path(f"plugins/{name}.py").write_text("\n".join(lines) + "\n")
 
 
+def write_faulty_plugins(**faults):
+    """Each runs its statement late enough to get past the checks that come before training."""
+    for name, fault in faults.items():
+        body = f"""
+            def perturb(self, features):
+                if 0.5 < self.progress < 1:
+                    {fault}
+                return features + self.strength * torch.randn_like(features)
+            """
+        write_plugin(name, body)
+
+
 def run(**keys):
     """Run a tiny suite, and give its metrics."""
     name = write_suite(**keys)

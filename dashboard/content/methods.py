@@ -16,7 +16,7 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.naming import describe
 from noisebench.results.previews import Preview, PreviewKey, preview_key, read_previews
 from noisebench.results.stores import skipping_damage
-from noisebench.suite.specs import Benchmark, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
 
 ACTIVATIONS = ("#10203a", "#3f90da", "#fff6d0")
 CHANGES = ("#542788", "#f4f4f2", "#b35806")

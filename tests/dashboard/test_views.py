@@ -9,9 +9,11 @@ import pytest
 from dashboard.blocks import Source
 from dashboard.charts import sizing
 from dashboard.charts.parts import to_spec
+from dashboard.content import PAGES
 from dashboard.library import Library
 from noisebench import load_results
 from noisebench.results.metrics import ALEXNET_ERRORS
+from tests import tiny
 from tests.dashboard.crowd import IMAGENET_C
 from tests.dashboard.driving import blocks_of, cells_of, drawn, figures_of, notes_of, tables_of
 from tests.dashboard.situations import PAIR, SMALL
@@ -187,3 +189,20 @@ def test_export_gives_the_latex_of_what_is_chosen(library):
 def test_a_chart_is_a_pdf_of_a_columns_width(demo_folder):
     pdf = sizing.to_pdf(figures_of("Audit", demo_folder)["audit"].chart)
     assert float(re.search(rb"/MediaBox ?\[0 0 ([\d.]+)", pdf)[1]) == pytest.approx(3.25 * 72)
+
+
+def test_an_ensemble_and_a_combination_are_on_every_page():
+    methods = [
+        {"name": "none", "label": "pairs", "ensemble": 2},
+        {"label": "both", "combine": ["dropout", "mixup"]},
+    ]
+    rows = tiny.run(recipe={"epochs": 1}, seeds=[0, 1], methods=methods)
+    library = Library([RESULTS])
+    for page in PAGES:
+        assert blocks_of(page.path, library, name="both")
+    assert library.problems == []
+    top1 = means(rows, "split == 'test' and checkpoint == 'best'", "top1")
+    lines = {each["Method"]: each for each in cells_of(tables_of("overview", library)["verdicts"])}
+    assert lines["both"]["tiny: Top-1"].endswith(f" {top1.both - top1.none:+.3f}")
+    costs = {each["Method"]: each["Cost"] for each in cells_of(tables_of("cost", library)["cost"])}
+    assert costs["pairs"] == "2.00"

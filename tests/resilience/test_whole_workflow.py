@@ -13,7 +13,7 @@ from tests.command import noisebench, snakemake
 from tests.in_process import run_in_process
 from tests.resilience.outcomes import differences
 from tests.resilience.support import started, wait_until_midway, write_dawdler
-from tests.tiny import RESULTS, write_plugin, write_suite
+from tests.tiny import RESULTS, write_faulty_plugins, write_plugin, write_suite
 
 RUN = ("run", "tiny", "--device", "cpu")
 
@@ -69,15 +69,7 @@ def test_a_stop_signal_ends_quietly_and_saves(send, number, undisturbed):
 
 def test_faulty_plugins_fail_their_own_runs_only():
     faults = {"raises": "raise KeyError('my slip')", "gives_nan": "return features * torch.nan"}
-    for name, fault in faults.items():
-        # Late enough to get past the checks that come before training.
-        body = f"""
-            def perturb(self, features):
-                if 0.5 < self.progress < 1:
-                    {fault}
-                return features + self.strength * torch.randn_like(features)
-            """
-        write_plugin(name, body)
+    write_faulty_plugins(**faults)
     run_in_process(write_suite(), RESULTS)
     write_suite(methods=list(faults))
     result = noisebench(*RUN)

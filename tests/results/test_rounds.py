@@ -21,7 +21,8 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import BenchmarkResults, load_benchmarks
 from noisebench.results.rounds import pick_winners, seeds_wanted
 from noisebench.results.stores import read_table
-from noisebench.suite.specs import PLAIN_ALGORITHM, Choice
+from noisebench.suite.benchmark import Choice
+from noisebench.suite.specs import PLAIN_ALGORITHM
 from tests.results.reading import by_label, cells
 from tests.results.simulation import decide
 from tests.synthetic import Entry, build_results, make_benchmark

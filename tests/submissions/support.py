@@ -17,7 +17,7 @@ from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.scores import update_scores
 from noisebench.results.stores import parse_table, read_table, write_record, write_table
 from noisebench.submissions.verification import verify_bundle
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 
 SUITE = """
 extends: tour

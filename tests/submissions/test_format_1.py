@@ -8,7 +8,7 @@ from noisebench import load_results
 from noisebench.cli.submissions import verify
 from noisebench.results.stores import parse_record
 from noisebench.submissions.references import find_suite_of
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 from tests.submissions.support import faults_of, member_table, members
 
 BUNDLE = Path(__file__).with_name("format_1_bundle.zip")

@@ -49,14 +49,7 @@ def test_rounds_end_as_one_round_does_and_keep_a_plugin_as_it_was(monkeypatch):
 
 def test_one_command_runs_every_round_past_runs_that_fail_or_crash(tmp_path, monkeypatch):
     faults = {"raises": "raise KeyError('my slip')", "crashes": "import os; os.abort()"}
-    for name, fault in faults.items():
-        body = f"""
-            def perturb(self, features):
-                if 0.5 < self.progress < 1:
-                    {fault}
-                return features + self.strength * torch.randn_like(features)
-            """
-        tiny.write_plugin(name, body)
+    tiny.write_faulty_plugins(**faults)
     Path("site").mkdir()
     Path("site/sitecustomize.py").write_text(
         f"""import sys

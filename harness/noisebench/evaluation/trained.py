@@ -21,7 +21,8 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks, no_results
 from noisebench.results.runs import RunFolder
 from noisebench.seeding import CPU
-from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, Checkpoint, Preprocessing, Trial
+from noisebench.suite.benchmark import Trial
+from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, Checkpoint, Preprocessing
 from noisebench.training.algorithms import load_algorithm
 from noisebench.training.algorithms.base import Problem
 

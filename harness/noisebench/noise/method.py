@@ -14,8 +14,8 @@ from noisebench.noise.contract import Noise
 from noisebench.noise.options import REQUIRED, STRENGTH, Option, declared_options, parse_options
 from noisebench.sources.plugins import Plugin
 from noisebench.sources.source import NAMESPACE
+from noisebench.suite.benchmark import SearchRange
 from noisebench.suite.schema import NonEmpty, Several, Stage
-from noisebench.suite.specs import SearchRange
 
 Values = Annotated[tuple[object, ...], NonEmpty]
 

@@ -19,7 +19,8 @@ from noisebench.results.previews import (
     read_previews,
     write_previews,
 )
-from noisebench.suite.specs import Benchmark, Options
+from noisebench.suite.benchmark import Benchmark
+from noisebench.suite.specs import Options
 
 BATCH = 4
 VISIBLE_ENERGY = 0.08

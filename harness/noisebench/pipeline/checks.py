@@ -23,11 +23,12 @@ from noisebench.noise import Method, find_method
 from noisebench.pipeline.model_choice import ModelChoice
 from noisebench.results.metrics import METRICS
 from noisebench.seeding import seed_everything
+from noisebench.suite.benchmark import SearchRange
 from noisebench.suite.expand import Expansion
 from noisebench.suite.recipe import Recipe
 from noisebench.suite.schema import MethodEntry, Suite
 from noisebench.suite.settings import choices_of, list_settings
-from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, NoiseSpec, RunSpec, SearchRange
+from noisebench.suite.specs import BASELINE, PLAIN_ALGORITHM, NoiseSpec, RunSpec
 from noisebench.suite.tasks import TaskData
 from noisebench.training.algorithms import AlgorithmPlugin, find_algorithm
 from noisebench.training.algorithms.base import Problem

@@ -28,9 +28,9 @@ from noisebench.results.aggregate import (
     read_benchmark,
     write_benchmark,
 )
+from noisebench.suite.benchmark import Benchmark
 from noisebench.suite.loading import SuiteFile, load_suites
 from noisebench.suite.manifest import Manifest
-from noisebench.suite.specs import Benchmark
 
 TRY_A_KERNEL = """
 from noisebench.training.devices import UnusableDevice, require_gpu

@@ -16,11 +16,11 @@ from noisebench.pipeline.work import Request
 from noisebench.results.aggregate import benchmark_folder
 from noisebench.results.rounds import evidence_in
 from noisebench.sources.snapshots import write_snapshot
+from noisebench.suite.benchmark import Benchmark, SearchRange
 from noisebench.suite.cards import Cards, Inputs
 from noisebench.suite.expand import Expansion, PlannedTrial, expand
 from noisebench.suite.loading import SuiteFile, shipped_suites
 from noisebench.suite.settings import Setting
-from noisebench.suite.specs import Benchmark, SearchRange
 from noisebench.suite.stand_ins import stand_in_dataset, with_stand_ins
 from noisebench.training.devices import choose_precision
 

@@ -3,9 +3,10 @@
 from functools import cache
 
 from noisebench.reporting.reported import load_reported
+from noisebench.suite.benchmark import Benchmark
 from noisebench.suite.loading import load_suites, shipped_suites
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Benchmark, ModelSpec
+from noisebench.suite.specs import ModelSpec
 
 # These say how a machine runs a recipe.
 _FREE_KEYS = {"precision", "devices", "compile"}

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from noisebench.reporting.paper import is_rate
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS, calibration_floor
 from noisebench.results.summaries import (
@@ -14,7 +15,8 @@ from noisebench.results.summaries import (
     main_metric,
     reliability,
 )
-from noisebench.suite.specs import BASELINE, MIN_VALIDATION_IMAGES, Benchmark
+from noisebench.suite.benchmark import Benchmark
+from noisebench.suite.specs import BASELINE, MIN_VALIDATION_IMAGES
 
 FITS = 0.95  # the Top-1 on its training images at which a network has begun to overfit
 COST = "Cost is training time over the baseline's. It varies with the machine's load."
@@ -55,7 +57,9 @@ def differences(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str
 
 
 def verdicts(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str]:
-    gain = f"{board.margin(metric):g} in {METRICS[metric].title}"
+    margin = board.margin(metric)
+    points = f" ({100 * margin:g} points)" if is_rate(metric) else ""
+    gain = f"{margin:g}{points} in {METRICS[metric].title}"
     meanings = {
         "no gain": f"No gain: a gain of {gain} is ruled out.",
         "unclear": "Unclear (n): about n seeds would settle it.",

@@ -55,7 +55,7 @@ class Style:
         if any(cell.bold for each in columns for cell in each.cells):
             notes.append("Bold marks the best mean, which need not be significantly better.")
         if self.percent:
-            columns = [_in_percent(each) if _is_rate(each) else each for each in columns]
+            columns = [_in_percent(each) if is_rate(each.metric) else each for each in columns]
         title = re.sub(r"(?<=against ).*?(?= \((higher|lower) is|$)", self._name_in, table.title)
         return replace(table, title=title, columns=columns, notes=notes)
 
@@ -87,9 +87,8 @@ def keep_columns(table: Table, headers: Collection[str]) -> Table:
     return replace(table, columns=[*names, *(each for each in chosen if each not in names)])
 
 
-def _is_rate(column: Column) -> bool:
+def is_rate(metric: str) -> bool:
     """mCE is a ratio of rates, which papers give in percent too."""
-    metric = column.metric
     return metric == "mce" or (metric in METRICS and METRICS[metric].most == 1)
 
 

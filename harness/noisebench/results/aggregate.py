@@ -15,7 +15,8 @@ from noisebench.results.naming import name_condition
 from noisebench.results.runs import Failure, Provenance, RunFolder
 from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, KEY, SCORES, read_scores
 from noisebench.results.stores import read_record, skipping_damage, write_record, write_table
-from noisebench.suite.specs import Benchmark, Checkpoint, Condition, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
+from noisebench.suite.specs import Checkpoint, Condition
 
 BENCHMARK_FILE = "benchmark.json"
 SEARCH_STORE = "search"  # the metrics of the tuning runs

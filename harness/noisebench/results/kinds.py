@@ -7,7 +7,8 @@ from typing import Any, get_args
 import pyarrow as pa
 
 from noisebench.results.metrics import METRICS, Predictions, bin_scores, class_scores, metric_scores
-from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition
+from noisebench.suite.benchmark import Benchmark
+from noisebench.suite.specs import Batching, Checkpoint, Condition
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from noisebench.results.aggregate import (
 )
 from noisebench.results.runs import RunFolder, RunRecord
 from noisebench.results.stores import read_table, skipping_damage, with_columns
-from noisebench.suite.specs import Benchmark, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
 
 MOST_FILLED = 20_000_000  # predictions that are worth reading for the columns of a newer metric
 # Where two folders hold one trial, the one that got further stands for it.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from noisebench.results.naming import name_trial
-from noisebench.suite.specs import Trial
+from noisebench.suite.benchmark import Trial
 
 
 def cause_in_log(trial: Trial, log: Path) -> str | None:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from noisebench.results.kinds import CORRUPTED, KINDS
-from noisebench.suite.specs import Condition, Options, Trial
+from noisebench.suite.benchmark import Trial
+from noisebench.suite.specs import Condition, Options
 
 # What all methods of a combination share is said once.
 _ALONE = {"combined": (), "active": "train", "test_samples": 1, "recipe_changes": {}, "tuned": {}}

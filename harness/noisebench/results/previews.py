@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from noisebench.results.stores import read_table, write_table
-from noisebench.suite.specs import Benchmark, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
 
 PREVIEWS_FILE = "portraits.arrow"
 SHAPE = (2, 14, 14)  # channels, height, width

@@ -15,7 +15,8 @@ from noisebench.results.aggregate import METRICS_SCHEMA, collect, setting_id, tr
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.summaries import TEST
-from noisebench.suite.specs import Benchmark, RowName, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
+from noisebench.suite.specs import RowName
 
 
 @dataclass(frozen=True)

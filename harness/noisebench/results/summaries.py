@@ -13,7 +13,8 @@ from noisebench.results.aggregate import ROW_KEY
 from noisebench.results.kinds import KINDS, Kind
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.metrics import ALEXNET_ERRORS, STORED_METRICS, mean_corruption_error
-from noisebench.suite.specs import Batching, Benchmark, Checkpoint, Condition
+from noisebench.suite.benchmark import Benchmark
+from noisebench.suite.specs import Batching, Checkpoint, Condition
 
 IMBALANCE = 1.5  # the largest class over the smallest
 

@@ -9,7 +9,7 @@ from noisebench.results.aggregate import ROW_KEY, setting_id
 from noisebench.results.naming import name_trial
 from noisebench.results.runs import Provenance
 from noisebench.submissions.findings import Findings
-from noisebench.suite.specs import Trial
+from noisebench.suite.benchmark import Trial
 
 COMPARED = ("top1", "nll")
 # Standard deviations of the difference between two runs that share no random numbers.

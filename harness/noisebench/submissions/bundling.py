@@ -39,8 +39,9 @@ from noisebench.submissions.records import (
     entry_name,
 )
 from noisebench.submissions.snapshots import source_ids, write_sources
+from noisebench.suite.benchmark import Benchmark
 from noisebench.suite.schema import MethodEntry
-from noisebench.suite.specs import BASELINE, Benchmark
+from noisebench.suite.specs import BASELINE
 
 _PATH_START = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"
 # In quotes a path may hold spaces.

@@ -20,12 +20,13 @@ from noisebench.submissions.described import (
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.run_records import FREE_RECIPE_KEYS, Records, check_records
 from noisebench.submissions.trials import in_submitted_trials, match_trials, submitted_suite
+from noisebench.suite.benchmark import Benchmark, Task, Trial
 from noisebench.suite.cards import Cards, Inputs
 from noisebench.suite.expand import PlannedTrial, expand
 from noisebench.suite.loading import SuiteFile
 from noisebench.suite.manifest import Manifest
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Benchmark, Dataset, Task, Trial
+from noisebench.suite.specs import Dataset
 from noisebench.suite.stand_ins import with_stand_ins
 
 # These say nothing about which images there are.

@@ -8,9 +8,10 @@ from noisebench.errors import UserError
 from noisebench.noise import Method
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.run_records import Records
+from noisebench.suite.benchmark import Benchmark, SearchRange
 from noisebench.suite.cards import AlgorithmInfo, MethodInfo
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import Benchmark, Options, SearchRange
+from noisebench.suite.specs import Options
 from noisebench.training.algorithms import AlgorithmPlugin
 
 

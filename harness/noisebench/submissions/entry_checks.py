@@ -33,7 +33,7 @@ from noisebench.submissions.structure import (
     read_previews,
 )
 from noisebench.submissions.untrusted import MB, Folder
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 
 ROUNDING = 1e-6  # metrics are float32
 # These are checked against each other. An older entry may lack any other metric.

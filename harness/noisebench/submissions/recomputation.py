@@ -20,7 +20,7 @@ from noisebench.submissions.findings import Cause, Findings
 from noisebench.submissions.rows import first_fault
 from noisebench.submissions.run_records import Records, in_bundle
 from noisebench.submissions.untrusted import MB, Untrusted
-from noisebench.suite.specs import Benchmark, Trial
+from noisebench.suite.benchmark import Benchmark, Trial
 
 _BYTES_A_ROW = 100
 

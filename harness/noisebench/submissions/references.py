@@ -13,8 +13,8 @@ from noisebench.submissions.records import ENTRY_FILE, EntryRecord
 from noisebench.submissions.run_records import Records
 from noisebench.submissions.structure import read_checked_benchmark, read_entry_stores
 from noisebench.submissions.untrusted import Folder
+from noisebench.suite.benchmark import Benchmark
 from noisebench.suite.loading import SuiteFile, find_suite, load_suites, shipped_suites
-from noisebench.suite.specs import Benchmark
 
 # What these names meant in release 0.1.0 is shipped under other names now.
 RENAMED = {"quick": "tour", "quick_adaptation": "tour_adaptation"}

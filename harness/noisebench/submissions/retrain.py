@@ -24,8 +24,9 @@ from noisebench.submissions.agreement import compare, expects_same_weights
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.verification import Verified
+from noisebench.suite.benchmark import Trial
 from noisebench.suite.expand import PlannedTrial
-from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec, Trial
+from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec
 from noisebench.training.devices import Devices, has_native_bfloat16, open_devices
 
 

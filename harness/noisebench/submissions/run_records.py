@@ -12,8 +12,9 @@ from noisebench.results.runs import EvalRecord, RunFolder, RunRecord
 from noisebench.results.stores import Record
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.untrusted import Untrusted
+from noisebench.suite.benchmark import Benchmark, Trial
 from noisebench.suite.expand import PlannedTrial
-from noisebench.suite.specs import Benchmark, EvalSpec, NoiseSpec, RunSpec, Trial
+from noisebench.suite.specs import EvalSpec, NoiseSpec, RunSpec
 
 # These are a machine's own business. They are reported, and not compared.
 FREE_RECIPE_KEYS = ("precision", "devices")

@@ -12,7 +12,7 @@ from noisebench.sources.snapshots import INDEX, parse_snapshot, write_snapshot
 from noisebench.sources.source import Source
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.untrusted import MB, Untrusted, is_plain_path
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 
 # Only a file's own name has a dot, so that no file can stand where a folder must.
 _MODULE_PATH = re.compile(r"([^./]{1,100}/){0,10}[^./][^/]{0,100}\.py")

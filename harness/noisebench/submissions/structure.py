@@ -12,7 +12,7 @@ from noisebench.submissions.compact import COMPACT
 from noisebench.submissions.findings import Findings
 from noisebench.submissions.snapshots import source_ids
 from noisebench.submissions.untrusted import MB, Untrusted
-from noisebench.suite.specs import Benchmark
+from noisebench.suite.benchmark import Benchmark
 
 MAX_IMAGES = 5_000_000
 MAX_CLASSES = 100_000

@@ -8,12 +8,13 @@ from typing import Any
 from noisebench.errors import UserError
 from noisebench.results.naming import name_setting
 from noisebench.submissions.findings import Findings
+from noisebench.suite.benchmark import Benchmark, Trial
 from noisebench.suite.cards import MethodInfo
 from noisebench.suite.documents import validate
 from noisebench.suite.expand import Expansion, PlannedTrial
 from noisebench.suite.schema import MethodEntry, MethodPart, Suite
 from noisebench.suite.settings import list_settings
-from noisebench.suite.specs import BASELINE, Benchmark, Trial
+from noisebench.suite.specs import BASELINE
 
 _SETTING = {
     "method",

@@ -29,9 +29,9 @@ from noisebench.submissions.structure import (
     read_previews,
 )
 from noisebench.submissions.untrusted import open_archive
+from noisebench.suite.benchmark import Benchmark
 from noisebench.suite.cards import Inputs
 from noisebench.suite.loading import SuiteFile
-from noisebench.suite.specs import Benchmark
 
 CANNOT_PROVE = (
     "that this source and recipe made the predictions: --retrain SEED tests that.",

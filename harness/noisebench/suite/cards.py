@@ -5,16 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from noisebench import versions
-from noisebench.suite.specs import (
-    Benchmark,
-    Dataset,
-    ModelSpec,
-    Options,
-    RowName,
-    SearchRange,
-    Split,
-    Trial,
-)
+from noisebench.suite.benchmark import Benchmark, SearchRange, Trial
+from noisebench.suite.specs import Dataset, ModelSpec, Options, RowName, Split
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from itertools import product
 from noisebench import versions
 from noisebench.comparison import looks_for
 from noisebench.errors import UserError
+from noisebench.suite.benchmark import Benchmark, MethodCard, Part, Trial
 from noisebench.suite.cards import Cards, Evidence
 from noisebench.suite.defaults import with_defaults
 from noisebench.suite.matrix import cell_name, short_name
@@ -20,15 +21,11 @@ from noisebench.suite.specs import (
     BASELINE,
     MIN_VALIDATION_IMAGES,
     PLAIN_ALGORITHM,
-    Benchmark,
     EvalSpec,
-    MethodCard,
     ModelSpec,
     Options,
-    Part,
     RowName,
     RunSpec,
-    Trial,
 )
 from noisebench.suite.tasks import TaskData, arrange_tasks, is_all_of_imagenet_c
 

@@ -8,9 +8,10 @@ itself, and waits only for its own runs and its baseline's.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from noisebench.suite.benchmark import Choice
 from noisebench.suite.search import Grid, Point
 from noisebench.suite.settings import Setting
-from noisebench.suite.specs import BASELINE, Choice, RowName
+from noisebench.suite.specs import BASELINE, RowName
 
 ByRow = dict[RowName, int]
 Candidates = dict[RowName, list[Setting]]

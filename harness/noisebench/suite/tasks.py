@@ -4,18 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from noisebench.errors import UserError, suggest
+from noisebench.suite.benchmark import Task
 from noisebench.suite.cards import Cards
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from noisebench.suite.manifest import spelling
 from noisebench.suite.schema import Suite
-from noisebench.suite.specs import (
-    MIN_VALIDATION_IMAGES,
-    Condition,
-    CorruptionSpec,
-    Dataset,
-    Split,
-    Task,
-)
+from noisebench.suite.specs import MIN_VALIDATION_IMAGES, Condition, CorruptionSpec, Dataset, Split
 
 
 @dataclass(frozen=True)
