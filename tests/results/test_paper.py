@@ -51,6 +51,7 @@ def test_percentages_chosen_columns_bold_and_names(printed, demo_folder):
         "No noise": values("label == 'none'"),
     }
     assert "collapsed" not in text
+    assert "Cost is" not in text and "Cost is" in printed(benchmark=["demo"], column=["Cost"])
 
 
 def test_a_difference_and_its_interval_move_to_percent_together(printed):
@@ -70,7 +71,7 @@ def test_a_row_without_a_rank_is_never_bold(printed):
 
 def test_only_plain_labels_are_respelled():
     labels = ["salt_and_pepper", "myNet_v2", "gch (active: test)", "source_only"]
-    readable = ["Salt and pepper", "myNet_v2", "gch (active: test)", "Source only"]
+    readable = ["Salt and pepper", "myNet_v2", "GCh (active: test)", "Source only"]
     assert list(map(Style(readable=True).name, labels)) == readable
 
 

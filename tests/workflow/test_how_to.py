@@ -53,6 +53,6 @@ def test_one_plugin_goes_through_the_whole_page():
     *_, against, latex = printed
     assert "than mixup" in against
     rows = {line.split(" & ")[1].split(" (")[0] for line in latex.splitlines() if " & " in line}
-    assert {"Ours", "Dropout", "Mixup", "MixStyle", "style\\_jitter + mixup", "Ensemble"} <= rows
+    assert {"Ours", "Dropout", "Mixup", "MixStyle", "Style jitter + mixup", "Ensemble"} <= rows
     for words in ("Tried", "Cost", "OOD AUROC", "corruptions", "Verdict", r"\bfseries"):
         assert words in latex

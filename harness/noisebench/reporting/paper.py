@@ -43,9 +43,10 @@ class Style:
     def name(self, label: str) -> str:
         if label in self.names or not self.readable:
             return self.names.get(label, label)
-        if label in NAMES or not re.fullmatch("[a-z][a-z0-9_ ]*", label):
-            return NAMES.get(label, label)
-        return label.replace("_", " ").capitalize()
+        method, space, rest = label.partition(" ")
+        if not re.fullmatch("[a-z][a-z0-9_]*", method):
+            return label
+        return NAMES.get(method, method.replace("_", " ").capitalize()) + space + rest
 
     def apply(self, table: Table) -> Table:
         columns, notes = table.columns, list(table.notes)
@@ -84,7 +85,13 @@ def keep_columns(table: Table, headers: Collection[str]) -> Table:
     """Return the columns that name a row, and then those of `headers`, in that order."""
     names = [each for each in table.columns if each.key and not each.numeric]
     chosen = [each for header in headers for each in table.columns if each.title == header]
-    return replace(table, columns=[*names, *(each for each in chosen if each not in names)])
+    kept = [*names, *(each for each in chosen if each not in names)]
+    # A note that explains a column begins with its first word, as in "Cost is".
+    before, after = (
+        {each.header.partition(" ")[0] for each in some} for some in (table.columns, kept)
+    )
+    notes = [each for each in table.notes if each.partition(" is ")[0] not in before - after]
+    return replace(table, columns=kept, notes=notes)
 
 
 def is_rate(metric: str) -> bool:
