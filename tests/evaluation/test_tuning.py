@@ -1,5 +1,8 @@
 """Evaluations without a test set, and the Top-1 on training images."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -14,6 +17,7 @@ from noisebench.results.stores import read_table
 from noisebench.suite.specs import Condition
 from noisebench.training.devices import Devices
 from tests import tiny
+from tests.data.helpers import split_files, write_files
 from tests.evaluation.test_audit import MEMORY
 
 # Training goes astray at this rate, so the best checkpoint is not the last.
@@ -79,3 +83,14 @@ def test_without_training_there_is_no_train_top1():
     recipe = {"epochs": 0, "normalize": "imagenet"}
     row = tiny.ranked(tiny.run(recipe=recipe, weights="weights.pt", classes=classes))
     assert folder_of(row).evaluation(row.eval_id).train_top1 is None
+
+
+def test_a_finished_run_is_evaluated_after_its_data_has_moved():
+    write_files(Path("here"), split_files())
+    suite = {"dataset": "here", "subset": None, "recipe": {"epochs": 1, "batch_size": 8}}
+    [first] = tiny.run(**suite)["run_id"].unique()
+    Path("here").rename("there")
+    shutil.rmtree("resources")
+    rows = tiny.run(**suite | {"dataset": "there", "corruptions": ["contrast"]})
+    assert set(rows["run_id"]) == {first}
+    assert set(rows["status"]) == {"ok"} and set(rows["corruption"]) == {"none", "contrast"}

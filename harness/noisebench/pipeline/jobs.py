@@ -164,6 +164,9 @@ def evaluate(
         if trained.status != "ok" or (earlier and earlier.status != "ok"):
             return
         folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
+        # The record names the pack that it trained on, which may since have moved.
+        moved = trained.spec.model_copy(update={"train": run.train})
+        trained = trained.model_copy(update={"spec": moved})
         build = partial(
             Network,
             snapshots=snapshots_folder(results),
