@@ -25,7 +25,14 @@ from noisebench.submissions.records import read_entry
 from noisebench.submissions.verification import verify_bundle
 from noisebench.suite.corruption_names import CORRUPTIONS
 from tests import synthetic
-from tests.submissions.support import edited, faults_of, forge, swaps_for_labels, without_last
+from tests.submissions.support import (
+    BUNDLE,
+    edited,
+    faults_of,
+    forge,
+    swaps_for_labels,
+    without_last,
+)
 
 ENTRY = Path("leaderboard/small-wobble")
 
@@ -36,7 +43,9 @@ def accepted(own_copy):
 
 
 def faults():
-    return {cause: "\n".join(each) for cause, each in verify_entry(ENTRY, "small").faults.items()}
+    return {
+        cause: "\n".join(each) for cause, each in verify_entry(ENTRY, "small")[1].faults.items()
+    }
 
 
 def edit_store(store, **columns):
@@ -103,6 +112,31 @@ def test_an_entry_keeps_the_costs_and_never_mixes_two_machines(accepted):
             made = run.record().provenance.model_copy(update={"seconds": 1000})
             write_record(run.record_file, run.record().model_copy(update={"provenance": made}))
     assert cost(Path("results"), ENTRY) == pytest.approx(measured)
+
+
+def test_an_entry_is_retrained_without_its_bundle(accepted, capsys):
+    Path(BUNDLE).unlink()
+    verify(ENTRY, "small", retrain=1)
+    said = capsys.readouterr().out
+    assert "fingerprints are those of the data here" in said
+    assert said.count("seed 1: identical") == 2
+    with pytest.raises(UserError, match="takes one entry"):
+        verify(ENTRY.parent, "small", retrain=1)
+
+    metrics = read_table(ENTRY / "metrics.arrow")
+    nll = metrics.column_names.index("nll")
+    raised = pc.multiply(metrics["nll"], pa.scalar(1000, pa.float32()))
+    write_table(ENTRY / "metrics.arrow", metrics.set_column(nll, "nll", raised))
+    with pytest.raises(UserError, match=r"retraining: .*test nll"):
+        verify(ENTRY, "small", retrain=1)
+
+
+def test_an_entry_of_other_images_is_refused_where_the_data_is_at_hand(accepted):
+    suite = Path("small.yaml")
+    suite.write_text(suite.read_text().replace("train: 50", "train: 51"))
+    assert not faults()
+    with pytest.raises(UserError, match=r"data: .*fingerprint"):
+        verify(ENTRY, "small")
 
 
 def test_a_suite_that_has_changed_since(accepted):

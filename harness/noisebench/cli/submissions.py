@@ -12,6 +12,7 @@ from noisebench.errors import UserError
 
 if TYPE_CHECKING:
     from noisebench.submissions.findings import Findings
+    from noisebench.submissions.verification import Checked
 
 EXPECTED_AGREEMENT = (
     "Running the submitted source. With the same kind of CPU, threads, precision and torch, expect "
@@ -90,9 +91,9 @@ def verify(
     if method and retrain is None:
         raise UserError("--method picks what to retrain. Add --retrain SEED.")
     if path.is_dir():
-        if accept or retrain is not None:
-            raise UserError(f"{path}: is a folder, and --accept and --retrain need a bundle.")
-        _verify_entries(path, suite)
+        if accept:
+            raise UserError(f"{path}: is a folder, and --accept needs a bundle.")
+        _verify_entries(path, suite, retrain, method or [])
         return
 
     from noisebench.pipeline.inputs import inputs_at_hand
@@ -115,31 +116,44 @@ def verify(
     _list("Could not check", findings.unchecked)
     _list("Cannot prove", CANNOT_PROVE)
     if retrain is not None:
-        from noisebench.submissions import retrain as retraining
-
-        print(EXPECTED_AGREEMENT, flush=True)
-        retraining.retrain(verified, retrain, method or [], findings, lambda line: _say(line, "  "))
-        if findings.faults:
-            raise UserError(_refusal(path, findings))
+        _retrain(path, verified, retrain, method or [])
     if folder:
         entry = accepting.accept(verified, folder, retrain)
         print(f"Accepted as {entry.folder}. The bundle's SHA-256 is {entry.bundle_sha256}.")
 
 
-def _verify_entries(path: Path, suite: str | None) -> None:
+def _verify_entries(path: Path, suite: str | None, seed: int | None, methods: list[str]) -> None:
+    from noisebench.pipeline.inputs import inputs_at_hand
     from noisebench.submissions.entry_checks import entry_folders, verify_entry
 
     folders, refusals = entry_folders(path), []
+    if seed is not None and folders != [path]:
+        raise UserError(f"{path}: --retrain takes one entry. Name its folder.")
     for folder in folders:
-        if (findings := verify_entry(folder, suite)).faults:
+        checked, findings = verify_entry(folder, suite, inputs_at_hand)
+        if not checked:
             refusals.append(_refusal(folder, findings))
-        else:
-            _say(f"{folder}: consistent, and agrees with its suite.")
-            _list("Noted", findings.notes)
+            continue
+        data = "are those of the data here" if checked.data_checked else "were not checked"
+        _say(f"{folder}: consistent, and agrees with its suite. Its fingerprints {data}.")
+        _list("Noted", findings.notes)
+        if seed is not None:
+            _retrain(folder, checked, seed, methods)
     if refusals:
         raise UserError("\n".join(refusals))
     if not folders:
         print(f"{path}: no entries.")
+
+
+def _retrain(path: Path, checked: "Checked", seed: int, methods: list[str]) -> None:
+    from noisebench.submissions.findings import Findings
+    from noisebench.submissions.retrain import retrain
+
+    print(EXPECTED_AGREEMENT, flush=True)
+    findings = Findings()
+    retrain(checked, seed, methods, findings, lambda line: _say(line, "  "))
+    if findings.faults:
+        raise UserError(_refusal(path, findings))
 
 
 def _refusal(path: Path, findings: "Findings") -> str:

@@ -20,10 +20,6 @@ class Setup(Spec):
     threads: int
     precision: str
 
-    @property
-    def on_cpu(self) -> bool:
-        return self.device.startswith("CPU")
-
 
 class Provenance(Setup):
     commit: str | None

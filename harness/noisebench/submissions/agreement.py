@@ -1,4 +1,4 @@
-"""Whether a retrained trial's metrics agree with those that a bundle claims."""
+"""Whether a retrained trial's metrics agree with those that a submission claims."""
 
 import math
 
@@ -7,7 +7,6 @@ import pandas as pd
 
 from noisebench.results.aggregate import ROW_KEY, setting_id
 from noisebench.results.naming import name_trial
-from noisebench.results.runs import Provenance
 from noisebench.submissions.findings import Findings
 from noisebench.suite.benchmark import Trial
 
@@ -16,12 +15,9 @@ COMPARED = ("top1", "nll")
 LEEWAY = 3 * math.sqrt(2)
 
 
-def expects_same_weights(one: Provenance, other: Provenance) -> bool:
-    ours, theirs = (
-        (made.device, made.processes, made.threads, made.precision, made.versions.get("torch"))
-        for made in (one, other)
-    )
-    return ours == theirs and one.on_cpu
+def ran_on_cpu(setup: str) -> bool:
+    """`setup` is a run's `provenance` in the metrics."""
+    return "device CPU" in setup
 
 
 def compare(
@@ -29,10 +25,10 @@ def compare(
     claimed: pd.DataFrame,
     found: pd.DataFrame,
     ranked: str,
-    alike: bool,
+    rounding: float,
     findings: Findings,
 ) -> str:
-    """`alike` says that the same weights are to be expected. Returns the verdict in words."""
+    """Return the verdict in words. `rounding` is the relative precision of the claimed NLL."""
     seeds = claimed[(claimed["setting"] == setting_id(trial))]
     if trial.target:
         seeds = seeds[(seeds["source"] == trial.source) & (seeds["target"] == trial.target)]
@@ -63,7 +59,8 @@ def compare(
             of_image = math.sqrt(ours * (1 - ours)) if metric == "top1" else ours
             sampling = of_image / math.sqrt(metrics["n"].iloc[0])
             allowed = LEEWAY * np.fmax(by_seed[where][metric].std(), sampling)
-            is_identical &= math.isclose(ours, theirs, abs_tol=1e-9)
+            precision = 0 if metric == "top1" else rounding
+            is_identical &= math.isclose(ours, theirs, rel_tol=precision, abs_tol=1e-9)
             words = f"{where} {metric} {ours:.4f} against {theirs:.4f} claimed"
             parts += [f"{words} (chance explains {allowed:.4f})"] if where == "test" else []
             if abs(ours - theirs) > allowed:
@@ -72,6 +69,8 @@ def compare(
                 )
     if is_identical:
         return f"identical (test top1 {after['test']['top1'].iloc[0]:.4f})."
+    setup = found["provenance"].iloc[0]
+    alike = own["provenance"].eq(setup).any() and ran_on_cpu(setup)
     suspicion = " The same kind of CPU and torch should have given the same." if alike else ""
     return f"{'; '.join(parts)}.{suspicion}"
 

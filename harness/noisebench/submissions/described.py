@@ -113,6 +113,6 @@ def describe_algorithms(
         algorithms[name] = built_in.get(name) or _Plugin(
             source=card.source if card else "",
             defaults=run.algorithm_options if run else {},
-            uses_target=bool(run and run.unlabelled),
+            uses_target=not run or bool(run.unlabelled),
         )
     return algorithms

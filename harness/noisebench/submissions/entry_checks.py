@@ -1,6 +1,6 @@
 """Checking accepted entries, which have no predictions: size, format, consistency and suite."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,10 @@ from noisebench.submissions.structure import (
     read_previews,
 )
 from noisebench.submissions.untrusted import MB, Folder
+from noisebench.submissions.verification import Checked, comparable_data
 from noisebench.suite.benchmark import Benchmark
+from noisebench.suite.cards import Inputs
+from noisebench.suite.loading import SuiteFile
 
 ROUNDING = 1e-6  # metrics are float32
 # These are checked against each other. An older entry may lack any other metric.
@@ -50,32 +53,37 @@ def entry_folders(path: Path) -> list[Path]:
     return sorted(each for each in path.iterdir() if each.is_dir())
 
 
-def verify_entry(folder: Path, suite: str | None = None) -> Findings:
-    findings = Findings()
+def verify_entry(
+    folder: Path,
+    suite: str | None = None,
+    data_at_hand: Callable[[SuiteFile], Inputs | None] = lambda _: None,
+) -> tuple[Checked | None, Findings]:
+    findings, checked = Findings(), None
     with findings.catching("format"):
         if folder.is_symlink():
             raise UserError("it is a link, not a folder.")
         files = Folder(folder)
         if (size := sum(files.sizes.values())) > MAX_ENTRY_BYTES:
             findings.fault("size", f"it has {size:,} bytes, and may have {MAX_ENTRY_BYTES:,}.")
-            return findings
+            return None, findings
         record, benchmark = files.record(ENTRY_FILE, EntryRecord), read_checked_benchmark(files)
-        read_sources(files, benchmark, findings)
+        sources = read_sources(files, benchmark, findings)
         read_previews(files, findings)
         if TIMES_FILE in files.sizes:
             files.table(TIMES_FILE, TIMES, 20 * MB)
-        stores = read_entry_stores(files, benchmark)
-        check_stores(benchmark, stores, record.detail, findings)
+        records = Records(stores=read_entry_stores(files, benchmark))
+        check_stores(benchmark, records.stores, record.detail, findings)
         file = find_suite_of(benchmark, suite)
         if file.name != benchmark.name:
             raise UserError(f"it is an entry of '{benchmark.name}', not of '{file.name}'.")
-        check_against_suite(benchmark, record.methods, file, None, Records(stores=stores), findings)
+        data = comparable_data(benchmark, file, data_at_hand, findings)
+        check_against_suite(benchmark, record.methods, file, data, records, findings)
         leaderboard, finished = folder.resolve().parent, record.provenance.finished
-        check_against_entries(
-            benchmark, file, record.data_checked, [leaderboard], findings, finished
-        )
+        was_checked = record.data_checked or data is not None
+        check_against_entries(benchmark, file, was_checked, [leaderboard], findings, finished)
         check_nothing_else(files, findings)
-    return findings
+        checked = Checked(record, benchmark, file, records, sources, data is not None)
+    return None if findings.faults else checked, findings
 
 
 def check_stores(benchmark: Benchmark, stores: Stores, detail: Detail, findings: Findings) -> None:

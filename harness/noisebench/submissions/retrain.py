@@ -1,6 +1,7 @@
-"""Training one seed of a verified bundle again. This alone runs the submitted source."""
+"""Training one seed of a verified bundle or entry again. This alone runs the submitted source."""
 
 import os
+import re
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
 from io import StringIO
@@ -18,61 +19,61 @@ from noisebench.pipeline.model_choice import choose_model
 from noisebench.pipeline.work import RunJob
 from noisebench.results.aggregate import collect, trials_by_id
 from noisebench.results.naming import name_trial
-from noisebench.results.runs import RunFolder, RunRecord
 from noisebench.sources.snapshots import write_snapshot
-from noisebench.submissions.agreement import compare, expects_same_weights
+from noisebench.submissions.agreement import compare, ran_on_cpu
+from noisebench.submissions.compact import BIN_PRECISION
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.findings import Findings
-from noisebench.submissions.verification import Verified
-from noisebench.suite.benchmark import Trial
+from noisebench.submissions.verification import Checked, Verified
+from noisebench.suite.benchmark import Benchmark, Trial
 from noisebench.suite.expand import PlannedTrial
 from noisebench.suite.specs import BASELINE, EvalSpec, RunSpec
 from noisebench.training.devices import Devices, has_native_bfloat16, open_devices
 
 
 def retrain(
-    verified: Verified,
+    checked: Checked,
     seed: int,
     methods: Collection[str],
     findings: Findings,
     say: Callable[[str], None],
 ) -> None:
     """Train every trial of `seed`, or those of `methods` and the baseline, in a scratch folder."""
-    benchmark, file, records = verified.benchmark, verified.file, verified.records
-    trials = _trials_of(verified, seed, methods)
+    benchmark, file, records = checked.benchmark, checked.file, checked.records
+    trials = _trials_of(benchmark, seed, methods)
     with file.blamed():
         inputs = prepare_inputs(file)
         model = choose_model(file, inputs.dataset)
     findings.compare("model", "its model", benchmark.model, model.spec)
-    pairs = check_against_suite(benchmark, verified.record.methods, file, inputs, records, findings)
+    pairs = check_against_suite(benchmark, checked.record.methods, file, inputs, records, findings)
     if findings.faults:
         return
-    was_on_cpu = all(run.provenance.on_cpu for run in records.runs.values())
+    claimed = records.stores["metrics"].to_pandas()
+    setups = claimed.dropna(subset="provenance").set_index("run_id")["provenance"].to_dict()
+    was_on_cpu = all(map(ran_on_cpu, setups.values()))
     kind = "cuda" if torch.cuda.is_available() and not was_on_cpu else "cpu"
+    rounding = 0 if isinstance(checked, Verified) else BIN_PRECISION
     with TemporaryDirectory() as temporary, open_devices(kind) as devices:
         results = Path(temporary)
-        for source in verified.sources:
+        for source in checked.sources:
             write_snapshot(snapshots_folder(results), source)
-        claimed = verified.stores["metrics"].to_pandas()
         for trial, planned in (pair for pair in pairs if pair[0] in trials):
-            original = records.runs[trial.run_id]
-            again = _run(planned, original, model.weights_file, results, devices)
+            setup = setups.get(trial.run_id, "")
+            again = _run(planned, setup, model.weights_file, results, devices)
             local = benchmark.model_copy(update={"tasks": (planned.data.task,), "trials": (again,)})
             found = collect(results, local, trials_by_id(local))[0]["metrics"].to_pandas()
-            record = RunFolder(results, again.run_id).record()
-            assert record
-            alike = expects_same_weights(record.provenance, original.provenance)
-            verdict = compare(trial, claimed, found, benchmark.ranked_checkpoint, alike, findings)
+            verdict = compare(
+                trial, claimed, found, benchmark.ranked_checkpoint, rounding, findings
+            )
             say(f"{name_trial(trial)}: {verdict}")
 
 
-def _trials_of(verified: Verified, seed: int, methods: Collection[str]) -> list[Trial]:
-    benchmark = verified.benchmark
+def _trials_of(benchmark: Benchmark, seed: int, methods: Collection[str]) -> list[Trial]:
     if seed not in benchmark.seeds:
-        raise UserError(f"the bundle has no seed {seed}. Choose from {list(benchmark.seeds)}.")
+        raise UserError(f"it has no seed {seed}. Choose from {list(benchmark.seeds)}.")
     for method in methods:
         if method not in benchmark.methods:
-            raise UserError(f"the bundle has no '{method}'. {suggest(method, benchmark.methods)}")
+            raise UserError(f"it has no '{method}'. {suggest(method, benchmark.methods)}")
     return [
         trial
         for trial in benchmark.trials
@@ -84,15 +85,21 @@ def _trials_of(verified: Verified, seed: int, methods: Collection[str]) -> list[
 
 def _run(
     planned: PlannedTrial,
-    original: RunRecord,
+    setup: str,
     weights: Path | None,
     results: Path,
     devices: Devices,
 ) -> Trial:
-    """Train and evaluate on one device. Return the trial with the ids that it has here."""
+    """Train and evaluate on one device. Return the trial with the ids that it has here.
+
+    `setup` is the original's `provenance` in the metrics. It is empty in an entry of format 1.
+    """
+    threads = re.search(r"\bthreads (\d{1,4})\b", setup)
+    precision = re.search(r"\bprecision (float32|bfloat16)\b", setup)
+    wanted = precision[1] if precision else planned.run.recipe.precision
     is_native = has_native_bfloat16(devices.device.type)
     machine = {
-        "precision": original.spec.recipe.precision if is_native else "float32",
+        "precision": wanted if is_native else "float32",
         "devices": 1,
     }
     # `model_copy` would keep the cached ids.
@@ -101,7 +108,7 @@ def _run(
     )
     evaluation = EvalSpec(**planned.evaluation.model_dump() | {"run_id": run.run_id})
     job = RunJob(run=run, starting_weights=weights)
-    torch.set_num_threads(max(1, min(original.provenance.threads, os.cpu_count() or 1)))
+    torch.set_num_threads(max(1, min(int(threads[1]) if threads else 1, os.cpu_count() or 1)))
     with redirect_stdout(StringIO()):
         jobs.train(job, results, devices)
         for spec in planned.data.generated:

@@ -43,18 +43,24 @@ CANNOT_PROVE = (
 
 
 @dataclass(frozen=True)
-class Verified:
-    """A bundle in which nothing was found wrong."""
+class Checked:
+    """A bundle or an entry in which nothing was found wrong."""
 
-    sha256: str
     record: BundleRecord
     benchmark: Benchmark
     file: SuiteFile
-    records: Records
+    records: Records  # an entry has only their stores
     sources: list[Source]
-    stores: Stores  # as recomputed
-    previews: pa.Table | None
     data_checked: bool
+
+
+@dataclass(frozen=True)
+class Verified(Checked):
+    """A bundle, whose stores have been recomputed."""
+
+    sha256: str
+    stores: Stores
+    previews: pa.Table | None
 
     @property
     def provenance(self) -> ProvenanceSummary:
@@ -84,7 +90,7 @@ def verify_bundle(
             findings.fault("format", str(error))
             return None, findings
         file = find_suite_of(benchmark, suite)
-        data = _comparable_data(benchmark, file, data_at_hand, findings)
+        data = comparable_data(benchmark, file, data_at_hand, findings)
         records = read_records(files, benchmark, findings)
         stores = records.stores = recompute(files, benchmark, records, findings)
         check_against_suite(benchmark, record.methods, file, data, records, findings)
@@ -98,19 +104,19 @@ def verify_bundle(
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
 
     verified = Verified(
-        sha256, record, benchmark, file, records, sources, stores, previews, data is not None
+        record, benchmark, file, records, sources, data is not None, sha256, stores, previews
     )
     _note_differences(verified, findings)
     return verified, findings
 
 
-def _comparable_data(
+def comparable_data(
     benchmark: Benchmark,
     file: SuiteFile,
     data_at_hand: Callable[[SuiteFile], Inputs | None],
     findings: Findings,
 ) -> Inputs | None:
-    """Return the data here, unless an earlier release drew other images from it for the bundle."""
+    """Return the data here, unless an earlier release drew other images from it."""
     if benchmark.dataset.version >= versions.DATA:
         return data_at_hand(file)
     differences = Findings()

@@ -179,7 +179,8 @@ def find_manifest(reference: str, base: Path) -> Manifest:
         return read_manifest(shipped[reference])
     if not reference.strip() or not path.exists():
         beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = suggest(path.name, beside if "/" in reference else [*shipped, *beside])
+        known = beside if "/" in reference else [*shipped, *beside]
+        hint = suggest(path.name, known) if known else "Check the folder's name."
         raise UserError(f"'{reference}' is no shipped data set, and {path} does not exist. {hint}")
     if path.is_file() and path.suffix.lower() in {".yaml", ".yml"}:
         return read_manifest(path)
