@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from dashboard.blocks import Blocks, Listing
+from dashboard.blocks import Blocks, Listing, Note
 from dashboard.selection import Selection
+from noisebench import versions
 from noisebench.reporting.columns import text
 from noisebench.reporting.rendering import Table
 
@@ -20,6 +21,13 @@ def credit(selection: Selection) -> Blocks:
         for entry in selection.library.entries(selection.results)
     ]
     yield from _listing(selection, "entries", "published entries", rows)
+    dataset, entries = selection.benchmark.dataset, selection.library.entries(selection.results)
+    is_unchecked = entries and not any(entry.record.data_checked for entry in entries)
+    if is_unchecked and dataset.version < versions.DATA and not dataset.complete:
+        yield Note(
+            "These images cannot be drawn again: an earlier release picked them, from a copy that "
+            "was not checked against the whole data set."
+        )
 
 
 def provenance(selection: Selection) -> Blocks:

@@ -123,3 +123,9 @@ def test_a_card_shows_the_chosen_options():
     situations.two_sets_of_options(MINE)
     [_, card] = blocks_of("methods", Library([MINE]))[-1]
     assert card.facts["Setting"] == "0.1, late, beta=7"
+
+
+@pytest.mark.parametrize(("entry", "is_lost"), [("vit_audit", True), ("mnist_dropout", False)])
+def test_an_entry_says_when_its_images_cannot_be_drawn_again(entry, is_lost):
+    notes = notes_of("leaderboard", Library([], [locations.LEADERBOARD / entry]))
+    assert any("cannot be drawn again" in each for each in notes) == is_lost
