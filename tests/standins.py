@@ -240,7 +240,7 @@ def _cifar(size, folder, names, train, test, python=False):
     return write_files(archive, {f"{top}/{path}": content for path, content in files.items()})
 
 
-def _fashion_mnist(folder, names, train, test):
+def _idx(folder, names, train, test):
     files = {}
     for part, count in (("train", train), ("t10k", test)):
         rows = _each(names, count)
@@ -315,7 +315,8 @@ _WRITERS = {
     "pets": _pets,
     "cifar10": partial(_cifar, 10),
     "cifar100": partial(_cifar, 100),
-    "fashion_mnist": _fashion_mnist,
+    "fashion_mnist": _idx,
+    "mnist": _idx,
     "imagenet_c": partial(_released_folders, 224),
     "tiny_imagenet_c": partial(_released_folders, 64),
     "cifar10_c": partial(_cifar_c, 10),

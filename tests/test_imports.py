@@ -61,7 +61,9 @@ def test_suites_results_and_the_dashboard_do_without_torch():
 
 
 def test_the_workflow_needs_only_snakemake():
-    files = list((SHIPPED / "workflow").rglob("*.py"))
+    # A model file beside a suite is run by jobs alone.
+    models = set((SHIPPED / "workflow/suites").rglob("*.py"))
+    files = set((SHIPPED / "workflow").rglob("*.py")) - models
     own = {path.stem for path in files} | {path.parent.name for path in files}
     used = {name[0] for path in files for name in imports_of(path)}
     assert files and used - own - sys.stdlib_module_names <= {"snakemake", "yaml"}

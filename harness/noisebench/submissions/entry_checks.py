@@ -76,10 +76,11 @@ def verify_entry(
         file = find_suite_of(benchmark, suite)
         if file.name != benchmark.name:
             raise UserError(f"it is an entry of '{benchmark.name}', not of '{file.name}'.")
-        data = comparable_data(benchmark, file, data_at_hand, findings)
+        # An entry that was accepted without its data may stand on a partial copy.
+        was_checked = record.data_checked
+        data = comparable_data(benchmark, file, data_at_hand, findings) if was_checked else None
         check_against_suite(benchmark, record.methods, file, data, records, findings)
         leaderboard, finished = folder.resolve().parent, record.provenance.finished
-        was_checked = record.data_checked or data is not None
         check_against_entries(benchmark, file, was_checked, [leaderboard], findings, finished)
         check_nothing_else(files, findings)
         checked = Checked(record, benchmark, file, records, sources, data is not None)
