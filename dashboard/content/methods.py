@@ -60,7 +60,7 @@ def _card(benchmark: Benchmark, trials: list[Trial], preview: Preview | None) ->
         text = "Weights that were trained elsewhere." if first.imported else f"An ensemble. {text}"
     facts = {
         "Method": "; ".join(origins),
-        "Setting": describe(first),
+        "Setting": describe(first) if first in benchmark.trials else "still being searched",
     }
     if first.stage:
         strengths = sorted({trial.strength for trial in trials})
@@ -71,7 +71,7 @@ def _card(benchmark: Benchmark, trials: list[Trial], preview: Preview | None) ->
         facts["Picture"] = "none is stored"
     else:
         if first.stage:
-            facts["Pictured at"] = f"strength {preview.strength:.2g}"
+            facts["Pictured at"] = f"strength {preview.strength:.3g}"
         top = 1.25 * preview.clean.max()
         change = preview.noisy - preview.clean
         pictures = {

@@ -3,11 +3,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from dashboard.library import Library
 from noisebench.noise import find_method, preview
 from noisebench.noise.method import Method
 from noisebench.results.aggregate import read_benchmark
 from noisebench.results.previews import PREVIEWS_FILE, read_previews
-from tests.synthetic import Entry, make_benchmark
+from tests.dashboard.driving import blocks_of
+from tests.synthetic import Entry, build_results, make_benchmark
 
 PLUGIN = """
 from noisebench import Noise, register
@@ -41,6 +43,15 @@ def test_a_preview_follows_the_plugin_and_a_broken_one_has_none():
     np.testing.assert_allclose(noisy, 1.3 * clean, rtol=1e-6)
     assert stored_for("1 / 0") == []
     assert stored_for("features / 0") == []
+
+
+def test_a_method_that_is_still_being_searched_has_a_picture_and_no_setting():
+    sources = {name: find_method(name).source for name in ("none", "gch")}
+    entries = [Entry(name, source=source) for name, source in sources.items()]
+    benchmark = build_results(Path("results"), entries[:1], search=entries, images=20)
+    preview.update_previews(benchmark, Path("results/benchmarks/demo"), Path("sources"))
+    *_, [_, card] = blocks_of("methods", Library([Path("results")]))
+    assert card.pictures and card.facts["Setting"] == "still being searched"
 
 
 def test_a_run_stores_previews_and_a_second_start_draws_none(tiny_results, monkeypatch):

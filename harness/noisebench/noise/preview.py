@@ -33,7 +33,7 @@ def update_previews(benchmark: Benchmark, folder: Path, snapshots: Path) -> None
     with suppress(UserError):  # a damaged file is made again
         stored = read_previews(folder)
     previews = {}
-    for subject in dict.fromkeys(preview_key(benchmark, trial) for trial in benchmark.trials):
+    for subject in dict.fromkeys(preview_key(benchmark, trial) for trial in benchmark.all_trials):
         with suppress(Exception, SystemExit):
             previews[subject] = stored.get(subject) or draw_preview(
                 load_method(subject.method, subject.source, snapshots), json.loads(subject.options)
