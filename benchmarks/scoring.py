@@ -56,7 +56,7 @@ def measure(device: torch.device, model: str, data: str, images: int) -> dict[st
         generate(generation, device)
     jobs.train(_job(need), setting.RESULTS, devices)
     build = partial(Network, snapshots=Path(), device=device)
-    evaluator = Evaluator(folder, [folder.record()], need.evaluation, build, devices)
+    evaluator = Evaluator(folder, need.run, [folder.record()], need.evaluation, build, devices)
     evaluator.temperatures["last"] = 1.5
     conditions = [generation.condition for generation in need.data.generated]
 

@@ -53,18 +53,21 @@ class Evaluator:
     def __init__(
         self,
         folder: RunFolder,
+        run: RunSpec,
         records: Sequence[RunRecord],
         spec: EvalSpec,
         build_network: Callable[[RunSpec], Network],
         devices: Devices,
     ) -> None:
-        """`records` are those of the run in `folder`, and of an ensemble's other members."""
-        record, self.records = records[0], records
-        self.folder, self.record, self.spec = folder, record, spec
+        """`records` are those of the run in `folder`, and of an ensemble's other members.
+
+        `run` says where its data is now, which may have moved since its record was written.
+        """
+        self.folder, self.run, self.records, self.spec = folder, run, records, spec
         self.has_earlier_best = any(each.best_step is not None for each in records)
         self.build_network, self.devices = build_network, devices
-        self.ranked: Checkpoint = "best" if record.spec.validation else "last"
-        self.runs_users_code = bool(users_sources(record.spec, spec.noises))
+        self.ranked: Checkpoint = "best" if run.validation else "last"
+        self.runs_users_code = bool(users_sources(run, spec.noises))
         self.per_sample_forward = False
         self.temperatures: dict[Checkpoint, float] = {}
         self.failures: dict[str, Failure] = {}  # by condition key
@@ -130,7 +133,7 @@ class Evaluator:
         return {"batch_dependent": dependent, "injected_energy": energy, "output_kl": kl}
 
     def _train_top1(self) -> float | None:
-        run = self.record.spec
+        run = self.run
         if not run.train or self.spec.members:
             return None
         images = Images(run.train, run.model.preprocessing, self.devices.device)
@@ -147,7 +150,7 @@ class Evaluator:
             self._predictor, self._loaded = None, None  # frees its memory first
             networks = [self.build_network(each.spec) for each in self.records]
             self._predictor = Predictor(networks, self.spec, self.devices)
-        if self.record.spec.recipe.trains and self._loaded != checkpoint:
+        if self.run.recipe.trains and self._loaded != checkpoint:
             if checkpoint not in self._weights:
                 self._weights[checkpoint] = [
                     read_trained(RunFolder(self.folder.results, each.spec.run_id), each, checkpoint)
@@ -165,7 +168,7 @@ class Evaluator:
         return self._predictor
 
     def _images(self, condition: Condition) -> Images:
-        preprocessing = self.record.spec.model.preprocessing
+        preprocessing = self.run.model.preprocessing
         if kind_of(condition).is_cropped:
             preprocessing = preprocessing.model_copy(update={"crop": 1.0})
         return Images(condition.data, preprocessing, self.devices.device)

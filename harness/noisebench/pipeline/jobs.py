@@ -164,9 +164,6 @@ def evaluate(
         if trained.status != "ok" or (earlier and earlier.status != "ok"):
             return
         folder.resume_file.unlink(missing_ok=True)  # left by a kill just after the record
-        # The record names the pack that it trained on, which may since have moved.
-        moved = trained.spec.model_copy(update={"train": run.train})
-        trained = trained.model_copy(update={"spec": moved})
         build = partial(
             Network,
             snapshots=snapshots_folder(results),
@@ -176,7 +173,7 @@ def evaluate(
             for_scoring=True,
         )
         members = [_join(RunFolder(results, each), spec) for each in spec.members]
-        evaluator = Evaluator(folder, [trained, *members], spec, build, devices)
+        evaluator = Evaluator(folder, run, [trained, *members], spec, build, devices)
         if earlier:
             evaluator.failures |= earlier.failures
             evaluator.temperatures |= earlier.temperatures
