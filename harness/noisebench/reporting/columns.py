@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from noisebench.comparison.selection import COLLAPSE
+from noisebench.reporting.notes import DIFFERENCE
 from noisebench.reporting.rendering import Cell, Column
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import METRICS
@@ -113,7 +114,7 @@ def verdicts(rows: pd.DataFrame) -> Column:
 def difference(rows: pd.DataFrame, metric: str) -> list[Column]:
     """Return the paired difference, its interval and its verdict, which stay together."""
     header = f"Δ {METRICS[metric].title}"
-    numbers = [plain(rows, "difference", header, "+.4f"), interval(rows)]
+    numbers = [replace(plain(rows, "difference", header, "+.4f"), note=DIFFERENCE), interval(rows)]
     return [*(replace(each, metric=metric) for each in numbers), verdicts(rows)]
 
 

@@ -20,6 +20,10 @@ from noisebench.suite.specs import BASELINE, MIN_VALIDATION_IMAGES
 
 FITS = 0.95  # the Top-1 on its training images at which a network has begun to overfit
 COST = "Cost is training time over the baseline's. It varies with the machine's load."
+DIFFERENCE = (
+    "Δ is the method minus the baseline, paired by seed. The intervals hold for all rows at once, "
+    "and each verdict is read from its interval. One seed gives none."
+)
 
 
 def selection(board: Leaderboard) -> str:
@@ -49,11 +53,7 @@ def selection(board: Leaderboard) -> str:
 
 def differences(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str]:
     """Explain the columns of `columns.difference`."""
-    notes = [
-        "Δ is the method minus the baseline, paired by seed. The intervals hold for all rows at "
-        "once, and each verdict is read from its interval. One seed gives none.",
-    ]
-    return notes + verdicts(board, rows, metric) + coverage(board, rows)
+    return [DIFFERENCE, *verdicts(board, rows, metric), *coverage(board, rows)]
 
 
 def verdicts(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str]:

@@ -86,11 +86,8 @@ def keep_columns(table: Table, headers: Collection[str]) -> Table:
     names = [each for each in table.columns if each.key and not each.numeric]
     chosen = [each for header in headers for each in table.columns if each.title == header]
     kept = [*names, *(each for each in chosen if each not in names)]
-    # A note that explains a column begins with its first word, as in "Cost is".
-    before, after = (
-        {each.header.partition(" ")[0] for each in some} for some in (table.columns, kept)
-    )
-    notes = [each for each in table.notes if each.partition(" is ")[0] not in before - after]
+    orphaned = {each.note for each in table.columns} - {each.note for each in kept}
+    notes = [each for each in table.notes if each not in orphaned]
     return replace(table, columns=kept, notes=notes)
 
 

@@ -40,6 +40,7 @@ class Column:
     metric: str = ""  # in whose unit its numbers are
     ranks: bool = False  # it holds that metric itself, so one line is the best
     group: str = ""  # a header that it shares with its neighbours
+    note: str = ""  # the one of its table's notes that explains it, and goes where it goes
 
     @property
     def title(self) -> str:

@@ -65,7 +65,7 @@ def ranking_table(
     said += notes.other_photos(board.benchmark, view)
     if view == TEST and board.baselines and len(board.costs):
         rows["cost"] = board.costs
-        shown.append(columns.plain(rows, "cost", "Cost", ".1f"))
+        shown.append(replace(columns.plain(rows, "cost", "Cost", ".1f"), note=notes.COST))
         said.append(notes.COST)
     title = f"{view_title(board, view)}, by {METRICS[order].title}"
     if (verdicts or view != TEST) and board.baselines:
