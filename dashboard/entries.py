@@ -10,6 +10,7 @@ from noisebench.reporting.rendering import Table
 
 
 def credit(selection: Selection) -> Blocks:
+    dataset, entries = selection.benchmark.dataset, selection.library.entries(selection.results)
     rows = [
         {
             "Entry": entry.name,
@@ -18,10 +19,9 @@ def credit(selection: Selection) -> Blocks:
             "Link": entry.credit.link or "",
             "Bundle SHA-256": entry.bundle_sha256,
         }
-        for entry in selection.library.entries(selection.results)
+        for entry in entries
     ]
     yield from _listing(selection, "entries", "published entries", rows)
-    dataset, entries = selection.benchmark.dataset, selection.library.entries(selection.results)
     is_unchecked = entries and not any(entry.record.data_checked for entry in entries)
     if is_unchecked and dataset.version < versions.DATA and not dataset.complete:
         yield Note(

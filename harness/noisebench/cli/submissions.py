@@ -106,7 +106,7 @@ def verify(
         raise UserError(_refusal(path, findings))
     folder = accepting.entry_folder(verified, leaderboard, name) if accept else None
     about = ", ".join(verified.record.methods) or "the whole benchmark"
-    files = len(verified.stores["reliability"])
+    files = len(verified.records.stores["reliability"])
     _say(f"{path}: {about} on {verified.file.name}, by {verified.record.credit.author}")
     _say(
         f"Nothing is wrong. The metrics of {len(verified.benchmark.trials)} trials follow from "

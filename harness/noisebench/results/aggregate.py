@@ -9,10 +9,11 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from noisebench.hashing import digest
+from noisebench.results import setups
 from noisebench.results.kinds import is_essential, kind_of
 from noisebench.results.metrics import STORED_METRICS
 from noisebench.results.naming import name_condition
-from noisebench.results.runs import Failure, Provenance, RunFolder
+from noisebench.results.runs import Failure, RunFolder
 from noisebench.results.scores import BIN_FIELDS, CLASS_FIELDS, KEY, SCORES, read_scores
 from noisebench.results.stores import read_record, skipping_damage, write_record, write_table
 from noisebench.suite.benchmark import Benchmark, Trial
@@ -247,16 +248,5 @@ def _read_trial(
     shared = record.model_dump(
         include={"injected_energy", "output_kl", "batch_dependent", "train_top1"}
     )
-    shared["provenance"] = _numerical_setup(run.provenance)
+    shared["provenance"] = setups.describe(run.provenance)
     return _TrialRows(shared, scores.take(pa.array(taken, pa.int64())), rows, problem)
-
-
-def _numerical_setup(provenance: Provenance) -> str:
-    """All that must be equal for two runs of one seed to round alike, such as `threads 4; ...`."""
-    facts = {
-        f"{name} {value}"
-        for setup in provenance.setups
-        for name, value in (setup.versions | setup.model_dump(exclude={"versions"})).items()
-        if name not in ("noisebench", "python", "pyarrow")
-    }
-    return "; ".join(sorted(facts))

@@ -4,6 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from noisebench.comparison.selection import has_collapsed
+from noisebench.results import setups
 from noisebench.results.aggregate import METRICS_SCHEMA, describe_trial
 from noisebench.results.loading import BenchmarkResults
 from noisebench.results.naming import describe
@@ -58,7 +59,7 @@ def other_setups(results: BenchmarkResults, baselines: dict[str, str]) -> dict[s
     differing = paired.query("provenance != provenance_theirs")
     found = {}
     for setting, *texts in differing[["setting", "provenance", "provenance_theirs"]].to_numpy():
-        ours, theirs = (set(text.split("; ")) for text in texts)
+        ours, theirs = map(setups.facts, texts)
         sides = {"its own": ours - theirs, "the baseline's": theirs - ours}
         found[setting] = "; ".join(
             f"only {whose} had {', '.join(sorted(facts))}"

@@ -63,7 +63,7 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
     benchmark = verified.benchmark.model_copy(update={"name": name, "description": description})
     renamed = {
         store: table.set_column(0, "benchmark", pa.repeat(name, len(table)))
-        for store, table in verified.stores.items()
+        for store, table in verified.records.stores.items()
         if "benchmark" in table.column_names
     }
     write_record(folder / BENCHMARK_FILE, benchmark)
@@ -83,7 +83,7 @@ def _write_entry(verified: Verified, folder: Path, retrained_seed: int | None) -
             detail=detail,
         )
         write_record(folder / ENTRY_FILE, record)
-        stores = compact(verified.stores | renamed, detail, benchmark.ranked_checkpoint)
+        stores = compact(verified.records.stores | renamed, detail, benchmark.ranked_checkpoint)
         for store, table in stores.items():
             write_table(store_file(folder, store), table, ZSTD_LEVEL)
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -7,17 +7,13 @@ import pandas as pd
 
 from noisebench.results.aggregate import ROW_KEY, setting_id
 from noisebench.results.naming import name_trial
+from noisebench.results.setups import ran_on_cpu
 from noisebench.submissions.findings import Findings
 from noisebench.suite.benchmark import Trial
 
 COMPARED = ("top1", "nll")
 # Standard deviations of the difference between two runs that share no random numbers.
 LEEWAY = 3 * math.sqrt(2)
-
-
-def ran_on_cpu(setup: str) -> bool:
-    """`setup` is a run's `provenance` in the metrics."""
-    return "device CPU" in setup
 
 
 def compare(

@@ -1,7 +1,6 @@
 """Training one seed of a verified bundle or entry again. This alone runs the submitted source."""
 
 import os
-import re
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
 from io import StringIO
@@ -17,10 +16,11 @@ from noisebench.pipeline import jobs
 from noisebench.pipeline.inputs import prepare_inputs
 from noisebench.pipeline.model_choice import choose_model
 from noisebench.pipeline.work import RunJob
+from noisebench.results import setups
 from noisebench.results.aggregate import collect, trials_by_id
 from noisebench.results.naming import name_trial
 from noisebench.sources.snapshots import write_snapshot
-from noisebench.submissions.agreement import compare, ran_on_cpu
+from noisebench.submissions.agreement import compare
 from noisebench.submissions.compact import BIN_PRECISION
 from noisebench.submissions.conformance import check_against_suite
 from noisebench.submissions.findings import Findings
@@ -49,8 +49,8 @@ def retrain(
     if findings.faults:
         return
     claimed = records.stores["metrics"].to_pandas()
-    setups = claimed.dropna(subset="provenance").set_index("run_id")["provenance"].to_dict()
-    was_on_cpu = all(map(ran_on_cpu, setups.values()))
+    setup_of = claimed.dropna(subset="provenance").set_index("run_id")["provenance"].to_dict()
+    was_on_cpu = all(map(setups.ran_on_cpu, setup_of.values()))
     kind = "cuda" if torch.cuda.is_available() and not was_on_cpu else "cpu"
     rounding = 0 if isinstance(checked, Verified) else BIN_PRECISION
     with TemporaryDirectory() as temporary, open_devices(kind) as devices:
@@ -58,7 +58,7 @@ def retrain(
         for source in checked.sources:
             write_snapshot(snapshots_folder(results), source)
         for trial, planned in (pair for pair in pairs if pair[0] in trials):
-            setup = setups.get(trial.run_id, "")
+            setup = setup_of.get(trial.run_id, "")
             again = _run(planned, setup, model.weights_file, results, devices)
             local = benchmark.model_copy(update={"tasks": (planned.data.task,), "trials": (again,)})
             found = collect(results, local, trials_by_id(local))[0]["metrics"].to_pandas()
@@ -92,11 +92,9 @@ def _run(
 ) -> Trial:
     """Train and evaluate on one device. Return the trial with the ids that it has here.
 
-    `setup` is the original's `provenance` in the metrics. It is empty in an entry of format 1.
+    `setup` is the original's `provenance` in the metrics.
     """
-    threads = re.search(r"\bthreads (\d{1,4})\b", setup)
-    precision = re.search(r"\bprecision (float32|bfloat16)\b", setup)
-    wanted = precision[1] if precision else planned.run.recipe.precision
+    wanted = setups.precision(setup) or planned.run.recipe.precision
     is_native = has_native_bfloat16(devices.device.type)
     machine = {
         "precision": wanted if is_native else "float32",
@@ -108,7 +106,7 @@ def _run(
     )
     evaluation = EvalSpec(**planned.evaluation.model_dump() | {"run_id": run.run_id})
     job = RunJob(run=run, starting_weights=weights)
-    torch.set_num_threads(max(1, min(int(threads[1]) if threads else 1, os.cpu_count() or 1)))
+    torch.set_num_threads(min(setups.threads(setup) or 1, os.cpu_count() or 1))
     with redirect_stdout(StringIO()):
         jobs.train(job, results, devices)
         for spec in planned.data.generated:

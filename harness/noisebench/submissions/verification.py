@@ -13,7 +13,7 @@ from noisebench.errors import UserError
 from noisebench.sources.source import Source
 from noisebench.submissions.conformance import FREE_DATA_KEYS, check_against_suite
 from noisebench.submissions.findings import Findings
-from noisebench.submissions.recomputation import Stores, recompute
+from noisebench.submissions.recomputation import recompute
 from noisebench.submissions.records import (
     BUNDLE_FILE,
     BundleRecord,
@@ -59,7 +59,6 @@ class Verified(Checked):
     """A bundle, whose stores have been recomputed."""
 
     sha256: str
-    stores: Stores
     previews: pa.Table | None
 
     @property
@@ -92,7 +91,7 @@ def verify_bundle(
         file = find_suite_of(benchmark, suite)
         data = comparable_data(benchmark, file, data_at_hand, findings)
         records = read_records(files, benchmark, findings)
-        stores = records.stores = recompute(files, benchmark, records, findings)
+        records.stores = recompute(files, benchmark, records, findings)
         check_against_suite(benchmark, record.methods, file, data, records, findings)
         check_against_entries(benchmark, file, data is not None, leaderboards, findings)
         sources = read_sources(files, benchmark, findings)
@@ -104,7 +103,7 @@ def verify_bundle(
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
 
     verified = Verified(
-        record, benchmark, file, records, sources, data is not None, sha256, stores, previews
+        record, benchmark, file, records, sources, data is not None, sha256, previews
     )
     _note_differences(verified, findings)
     return verified, findings
@@ -136,7 +135,7 @@ def _note_differences(verified: Verified, findings: Findings) -> None:
         f"made on {', '.join(made.devices)}, in {' and '.join(made.precisions)}, with torch "
         f"{', '.join(made.versions.get('torch', ['unknown']))}."
     )
-    rows = verified.stores["metrics"].select(["trial", "status"]).to_pylist()
+    rows = verified.records.stores["metrics"].select(["trial", "status"]).to_pylist()
     if lost := len({row["trial"] for row in rows if row["status"] != "ok"}):
         findings.notes.append(f"{lost} trial(s) failed or diverged, and are shown as such.")
     if verified.benchmark.name != verified.file.name:
