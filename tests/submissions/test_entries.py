@@ -238,7 +238,8 @@ def test_a_study_of_200_runs_and_45_corrupted_conditions_fits(own_copy):
     benchmark = synthetic.make_benchmark(settings, images=2000, corruptions=shifts)
     verified, _ = verify_bundle(own_copy, "small", lambda file: None)
     stores = noisy_stores(benchmark, 2000)
-    accepting.accept(replace(verified, benchmark=benchmark, stores=stores), ENTRY)
+    records = replace(verified.records, stores=stores)
+    accepting.accept(replace(verified, benchmark=benchmark, records=records), ENTRY)
     assert sum(file.stat().st_size for file in ENTRY.rglob("*") if file.is_file()) <= 1_000_000
     (results,) = load_benchmarks([ENTRY])
     assert len(results.metrics) == 201 * 49
