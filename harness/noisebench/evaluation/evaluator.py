@@ -148,7 +148,8 @@ class Evaluator:
         """Users' code is built anew each time, so that no set meets what another left in it."""
         if self.runs_users_code or not self._predictor:
             self._predictor, self._loaded = None, None  # frees its memory first
-            networks = [self.build_network(each.spec) for each in self.records]
+            runs = [self.run, *(member.spec for member in self.records[1:])]
+            networks = [self.build_network(run) for run in runs]
             self._predictor = Predictor(networks, self.spec, self.devices)
         if self.run.recipe.trains and self._loaded != checkpoint:
             if checkpoint not in self._weights:
