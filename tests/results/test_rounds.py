@@ -21,6 +21,7 @@ from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import BenchmarkResults, load_benchmarks
 from noisebench.results.rounds import pick_winners, seeds_wanted
 from noisebench.results.stores import read_table
+from noisebench.results.summaries import VALIDATION
 from noisebench.suite.benchmark import Choice
 from noisebench.suite.specs import PLAIN_ALGORITHM
 from tests.results.reading import by_label, cells
@@ -166,6 +167,25 @@ def test_a_search_is_stored_without_test_rows_and_picks_each_rows_best():
     }
     without_one = stored.filter([each != 2 for each in stored["strength"].to_pylist()])
     assert list(pick_winners(benchmark, without_one)) == [(PLAIN_ALGORITHM, "none")]
+
+
+def test_one_lucky_seed_does_not_choose_the_baseline_or_move_a_methods_value():
+    plain = make_benchmark([], search=SEARCH[:3])
+    again = [
+        t.model_copy(update={"seed": 1001, "eval_id": f"again{t.eval_id}"}) for t in plain.search
+    ]
+    benchmark = plain.model_copy(update={"search": (*plain.search, *again[:2])})
+    losses = {("none", 0.1): [1.0, 1.4], ("none", 0.3): [1.2, 1.0], ("gch", 0.1): [0.9]}
+
+    def loss(trial):
+        return losses[trial.label, trial.tuned["lr"]][trial.seed - 1000]
+
+    search = benchmark.search_benchmark()
+    metrics = table_of(search, loss, loss)
+    assert pick_winners(benchmark, metrics)[PLAIN_ALGORITHM, "none"] == setting_id(plain.search[1])
+    rows = Leaderboard(BenchmarkResults.from_metrics(search, metrics)).every_setting(VALIDATION)
+    assert list(rows["nll_scaled"]) == pytest.approx([1.2, 1.1, 0.9])
+    assert not rows["incomplete"].any()
 
 
 def test_the_winners_show_their_tries_and_edges_and_no_changed_recipe():

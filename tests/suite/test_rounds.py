@@ -91,6 +91,27 @@ def test_tuning_runs_have_their_own_seeds_and_no_test_set_and_only_winners_are_r
     assert len({trial.stage for trial in tried(found.benchmark, "gch")}) == 3
 
 
+@pytest.mark.parametrize(
+    ("seeds", "tune", "baselines", "methods"),
+    [
+        ([0, 1, 2], {}, [1000], [1000]),
+        ({"up_to": 12}, {}, [1000, 1001, 1002], [1000]),
+        ({"up_to": 100}, {}, list(range(1000, 1008)), [1000]),
+        ({"up_to": 12, "start": 1002}, {}, [1000, 1001, 1014], [1000]),
+        ({"up_to": 12}, {"baseline_seeds": 1}, [1000], [1000]),
+        ([0], {"seeds": [8, 7], "baseline_seeds": 3}, [8, 7, 9], [8, 7]),
+        ([0], {"seeds": [8, 7], "baseline_seeds": 1}, [8, 7], [8, 7]),
+    ],
+)
+def test_the_baseline_chooses_on_more_seeds_where_more_are_reported(
+    seeds, tune, baselines, methods
+):
+    found = expanded(Bowl(), methods=["gch"], seeds=seeds, tune={"budget": 3} | tune).benchmark
+    assert [trial.seed for trial in tried(found, "none")] == baselines * 3
+    assert [trial.seed for trial in tried(found, "gch")] == methods * 3
+    assert {choice.tried for choice in found.choices} == {3}
+
+
 def test_a_winner_at_an_end_of_its_range_is_marked_unless_nothing_lies_beyond():
     tune = {"budget": 27, "recipe": {"lr": [0.03, 0.1, 0.3]}}
     methods = [{"name": "salt_and_pepper", "strengths": [0.1, 0.5, 1], "stages": "late"}]
@@ -139,7 +160,7 @@ def test_a_declared_stage_that_the_model_lacks_is_not_searched():
 def test_plan_counts_all_rounds_before_the_data_is_there():
     keys = {"dataset": "cifar10", "subset": None, "methods": ["gch"], "seeds": {"up_to": 40}}
     (file,) = load_suites(tiny.write_suite(tune={"budget": 8, "seeds": [50, 51]}, **keys))
-    assert outline(file, REQUEST).most_trials == 2 * (8 * 2 + 40)
+    assert outline(file, REQUEST).most_trials == (8 * 8 + 40) + (8 * 2 + 40)
 
 
 @pytest.mark.parametrize(

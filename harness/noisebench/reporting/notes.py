@@ -58,7 +58,8 @@ def differences(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str
 
 def verdicts(board: Leaderboard, rows: pd.DataFrame, metric: str) -> list[str]:
     margin = board.margin(metric)
-    points = f" ({100 * margin:g} points)" if is_rate(metric) else ""
+    unit = "point" if 100 * margin == 1 else "points"
+    points = f" ({100 * margin:g} {unit})" if is_rate(metric) else ""
     gain = f"{margin:g}{points} in {METRICS[metric].title}"
     meanings = {
         "no gain": f"No gain: a gain of {gain} is ruled out.",

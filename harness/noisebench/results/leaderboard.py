@@ -181,7 +181,7 @@ class Leaderboard:
         it would rank by how easy those seeds were."""
         plain = rows["algorithm"].map(self.plain)
         is_short = rows["seeds"] < plain.map(rows["seeds"]).astype(float)
-        is_short &= ~rows.index.isin(self.results.derived)
+        is_short &= ~rows.index.isin(self.results.derived) & (not self.benchmark.is_search)
         rows["adjusted"] = False
         most = pd.Series({name: METRICS[name].most for name in by_seed.columns})
         for setting in rows.index[is_short & ~rows["incomplete"] & ~rows["collapsed"]]:

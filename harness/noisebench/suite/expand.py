@@ -15,7 +15,7 @@ from noisebench.suite.matrix import cell_name, short_name
 from noisebench.suite.recipe import Recipe, merge_recipes
 from noisebench.suite.rounds import ByRow, Candidates, Search, SeedCounts, add_seeds
 from noisebench.suite.schema import AlgorithmEntry, MethodEntry, Suite
-from noisebench.suite.search import Grid, recipe_grid
+from noisebench.suite.search import Grid, recipe_grid, tuning_seeds
 from noisebench.suite.settings import Setting, check_size, list_settings
 from noisebench.suite.specs import (
     BASELINE,
@@ -60,7 +60,7 @@ def expand(name: str, suite: Suite, cards: Cards, evidence: Evidence | None = No
     search = Search(planner.grids)
     if suite.tune:
         settings = [setting for grid in search.grids.values() for setting in grid.own_settings]
-        sizes = {row: grid.size * len(suite.tune.seeds) for row, grid in search.grids.items()}
+        sizes = {r: g.size * len(tuning_seeds(suite, r[1])) for r, g in search.grids.items()}
         check_size((sum(sizes.values()) + len(sizes) * len(seeds)) * len(planner.tasks))
         search.advance(lambda tried: planner.best(tried, planner.tuning_runs(tried), []))
         candidates = search.winners
@@ -183,8 +183,13 @@ class _Planner:
         return {row: candidates[row].index(settings[id(trial)]) for row, trial in winners.items()}
 
     def tuning_runs(self, candidates: Candidates) -> list[PlannedTrial]:
-        seeds = self.suite.tune.seeds if self.suite.tune else []
-        counts = {row: [len(seeds)] * len(each) for row, each in candidates.items()}
+        if not self.suite.tune:
+            return []
+        counts = {
+            row: [len(tuning_seeds(self.suite, row[1]))] * len(settings)
+            for row, settings in candidates.items()
+        }
+        seeds = tuning_seeds(self.suite, BASELINE)  # they start with every other row's
         return self.plan_rows(candidates, counts, self.validation_tasks, seeds)
 
     def plan_rows(

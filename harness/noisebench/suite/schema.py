@@ -229,6 +229,7 @@ class SeedLimit(Strict):
 class Tune(Strict):
     budget: Annotated[int, Field(ge=1, le=1000)] = 8
     seeds: Seeds = [1000]
+    baseline_seeds: Annotated[int, Field(ge=1, le=1000)] | None = None
     recipe: dict[str, Annotated[Several[JsonValue], NonEmpty]] | None = None
 
     @field_validator("recipe", mode="before")

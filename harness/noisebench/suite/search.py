@@ -24,6 +24,7 @@ STRENGTH_LEVELS = 7  # of a range that a method declares
 DEFAULT_FACTORS = {"lr": (1 / 3, 1, 3), "weight_decay": (0.1, 1, 10)}
 # Another stage or option is as far away as two steps along an axis.
 VARIANT_DISTANCE = 2
+MOST_BASELINE_SEEDS = 8  # by default
 
 Axes = dict[str, list[Any]]
 
@@ -36,6 +37,22 @@ class RecipeGrid(NamedTuple):
 class Point(NamedTuple):
     variant: int
     places: tuple[int, ...]  # on the axis of each method's strength, then on those of the recipe
+
+
+def tuning_seeds(suite: Suite, label: str) -> list[int]:
+    """Return the seeds on which a row tries each of its settings.
+
+    What the baseline loses by an unlucky choice, every method seems to gain. The more seeds are
+    reported, the smaller a loss they show, so the baseline chooses on a quarter as many.
+    """
+    assert suite.tune
+    shared, reported = suite.tune.seeds, suite.seed_list
+    if label != BASELINE:
+        return shared
+    wanted = suite.tune.baseline_seeds or min(len(reported) // 4, MOST_BASELINE_SEEDS)
+    following = range(max(shared) + 1, max(shared) + 1 + wanted + len(reported))
+    unused = [seed for seed in following if seed not in reported]
+    return [*shared, *unused][: max(wanted, len(shared))]
 
 
 def recipe_grid(tune: Tune, recipe: Recipe) -> RecipeGrid:

@@ -20,6 +20,7 @@ recipe:
 # Under batch normalisation the rate and the decay act mostly through their product, so one is searched.
 tune:
   budget: 8
+  baseline_seeds: 1  # as every other row. docs/findings.md shows what that costs.
   recipe: {weight_decay: [0.000125, 0.00025, 0.0005, 0.001, 0.002, 0.004, 0.008, 0.016]}
 seeds: {up_to: 24}
 margin: {nll_scaled: 0.02, top1: 0.01}  # about 2% of the baseline's values
