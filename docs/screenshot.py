@@ -1,4 +1,4 @@
-"""Photograph the dashboard for the README.
+"""Photograph the dashboard for the manual.
 
 From the root of a checkout: python -m docs.screenshot RESULTS [--pages PAGE...] [--themes THEME...]
 """
