@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ dataset: ./data
 subset: {per_class: {train: 20, validation: 10}}
 model: net.py:build
 recipe: {epochs: 1, batch_size: 50, crop: none}
-tune: {budget: 3, recipe: {lr: [0.001, 0.01, 0.1]}}
+tune: {budget: 3, baseline_seeds: 2, recipe: {lr: [0.001, 0.01, 0.1]}}
 seeds: {up_to: 8}
 margin: {nll_scaled: 0.000001}
 methods:
@@ -107,7 +108,8 @@ def test_its_bundle_and_a_part_of_it_verify_and_keep_their_search(copied):
         verify(Path(bundle), "tuned", accept=True)
     verify(Path("leaderboard"), "tuned")
     (part,) = load_benchmarks([Path("leaderboard/tuned-negate")])
-    assert list(Leaderboard(part).rows()["seeds"]) == [4, 4] and len(part.benchmark.search) == 6
+    assert list(Leaderboard(part).rows()["seeds"]) == [4, 4]
+    assert Counter(trial.label for trial in part.benchmark.search) == {"none": 3 * 2, "negate": 3}
     Path("without.yaml").write_text("extends: tuned\nmethods: [gch]")
     submit("tuned", "A newcomer", ["faint"])
     assert not faults_of("tuned-faint.noisebench.zip", "without")
@@ -119,9 +121,11 @@ def without(part, keep):
     repack({"benchmark.json": json.dumps(record)}, BUNDLE)
 
 
-def test_a_hidden_tuning_run_is_refused(copied):
-    loser = benchmark().search[0]
-    without("search", lambda trial: trial["run_id"] != loser.run_id)
+def test_a_hidden_tuning_seed_or_setting_is_refused(copied):
+    first, second = (t for t in benchmark().search if (t.label, t.tuned) == ("none", {"lr": 0.001}))
+    without("search", lambda trial: trial["run_id"] != second.run_id)
+    assert "has the seeds [1000], where the suite" in faults_of(BUNDLE, "tuned")["seeds"]
+    without("search", lambda trial: trial["run_id"] != first.run_id)
     assert (
         "the suite's tuning run none (lr=0.001) is missing"
         in faults_of(BUNDLE, "tuned")["settings"]
