@@ -47,6 +47,7 @@ def test_a_job_that_slurm_ended_for_good_is_reported_as_ended(monkeypatch):
 
 def test_a_run_on_four_gpus_asks_for_one_node(monkeypatch):
     install("sinfo", "echo 48 gpu:4", monkeypatch)
+    install("squeue", "", monkeypatch)  # the Slurm plugin does not load with sinfo alone
     suite = tiny.write_suite()
     result = noisebench("run", suite, "--profile", "slurm", "--devices", 4, "--", "-n")
     asked = [line for line in result.stdout.splitlines() if " gpu=4" in line]
