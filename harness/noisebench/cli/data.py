@@ -111,5 +111,6 @@ def _manifest(name: str) -> "Manifest":
 
 
 def _print_report(report: "Report") -> None:
-    print(f"Checksums matched: {', '.join(report.checksums) or 'none were checked'}")
+    matched = ", ".join(report.checksums)
+    print(f"Checksums matched: {matched}" if matched else "No checksum was checked.")
     print(f"Images: {', '.join(f'{group} {count:,}' for group, count in report.counts.items())}")
