@@ -3,7 +3,7 @@ SUITE ?= quick
 BIN := .venv/bin
 REQUIREMENTS := containers/requirements.txt requirements-dev.txt
 
-.PHONY: run install test test-slow lint dashboard bench
+.PHONY: run install test test-slow test-gpu lint dashboard bench
 
 run: install
 	@$(BIN)/noisebench run $(SUITE)
@@ -21,6 +21,9 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+test-gpu: install
+	$(BIN)/pytest -n auto --maxprocesses 4 -m gpu
 
 lint: install
 	$(BIN)/ruff check .

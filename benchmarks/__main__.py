@@ -23,6 +23,7 @@ from benchmarks import (
     training,
 )
 from noisebench.process import tune_process
+from noisebench.training.devices import open_devices
 
 DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
 ON_GPU = DEVICE.type == "cuda"
@@ -43,9 +44,8 @@ def bench_training() -> Iterator[str]:
         rates = training.measure(DEVICE, model, data, batch_size)
         yield beside(work, "tensors in memory", rates["ours"], rates["limit"])
         yield beside("", "plain loop", rates["ours"], rates["plain"])
-        yield beside(
-            "  with `precision: mixed`", "the default precision", rates["mixed"], rates["ours"]
-        )
+        if mixed := rates.get("mixed"):
+            yield beside("  with `precision: mixed`", "the default precision", mixed, rates["ours"])
     rates = training.measure_batches(DEVICE)
     yield beside("Augmented batches, 32 px", "DataLoader", rates["ours"], rates["plain"])
 
@@ -136,6 +136,7 @@ def main(names: list[str]) -> None:
     print(f"{hardware}, {setting.CORES} cores, torch {torch.__version__}")
     screen = sys.stdout
     with (
+        open_devices(DEVICE.type),  # a job's choice of kernels
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
         contextlib.redirect_stdout(io.StringIO()),  # the jobs' logs

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -32,11 +33,16 @@ def pictures(count: int, height: int, width: int, seed: int = 0) -> torch.Tensor
 def image_folder(name: str, train: int, test: int, height: int, width: int) -> str:
     """Thumbnails as PNG, and photos as JPEG of about ImageNet's weight."""
     suffix = "png" if height <= 64 else "jpg"
-    for index in range(0 if Path(name).exists() else train + test):
+
+    def write(index: int) -> None:
         folder = Path(name, "train" if index < train else "test", str(index % CLASSES))
         folder.mkdir(parents=True, exist_ok=True)
         pixels = pictures(1, height, width, index)[0].permute(1, 2, 0).numpy()
         Image.fromarray(pixels).save(folder / f"{index}.{suffix}", quality=96, subsampling=0)
+
+    if not Path(name).exists():
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(write, range(train + test)))
     return name
 
 

@@ -20,7 +20,7 @@ from noisebench.training.network import Network
 
 
 def measure(device: torch.device, model: str, data: str, batch_size: int) -> dict[str, float]:
-    """Images a second: ours, ours on tensors in memory, the plain loop, and ours in bfloat16."""
+    """Images a second: ours, on tensors in memory, the plain loop, and a CPU's `mixed`."""
 
     def trainer(precision: str) -> Trainer:
         recipe = {"batch_size": batch_size, "precision": precision, "lr": 0.01}
@@ -29,19 +29,24 @@ def measure(device: torch.device, model: str, data: str, batch_size: int) -> dic
         made.start_phase(made.network.algorithm.phases[0])
         return made
 
-    ours, mixed = trainer("auto"), trainer("mixed")
+    ours = trainer("auto")
     (phase,) = ours.network.algorithm.phases
     feed = endless_batches(ours, phase)
+    work = {
+        "ours": stepping(ours, feed),
+        # Many batches, since learning one by heart ends in denormal gradients, which are slow.
+        "limit": stepping(ours, cycle(list(islice(feed, ours.steps_per_epoch)))),
+        "plain": _plain_steps(ours.run, data, device),
+    }
+    if device.type == "cpu":  # on a GPU it is the default
+        mixed = trainer("mixed")
+        work["mixed"] = stepping(mixed, endless_batches(mixed, phase))
     # One step of a large model on a CPU is a turn, and outlasts decoding the next batch.
     is_slow = device.type == "cpu" and model != "small_resnet"
     steps = setting.rates(
-        0.1 if is_slow else 0.4 if device.type == "cpu" else 4.0,
+        0.1 if is_slow else 0.4 if model == "small_resnet" else 2.0,
         0 if is_slow else 2 * setting.CORES + 1,
-        ours=stepping(ours, feed),
-        # Many batches, since learning one by heart ends in denormal gradients, which are slow.
-        limit=stepping(ours, cycle(list(islice(feed, ours.steps_per_epoch)))),
-        plain=_plain_steps(ours.run, data, device),
-        mixed=stepping(mixed, endless_batches(mixed, phase)),
+        **work,
     )
     return {name: rate * batch_size for name, rate in steps.items()}
 

@@ -38,6 +38,12 @@ def real_data():
     return Path(folder)
 
 
+def pytest_configure(config):
+    """Other tests fork and expect a CPU, so those on a GPU get processes of their own."""
+    if not config.option.markexpr.startswith("gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 def pytest_collection_modifyitems(items):
     """Tests that start whole workflows go first, so that no worker is left alone with them."""
     items.sort(key=lambda item: item.path.parent.name not in ("workflow", "resilience", "gpu"))
@@ -48,7 +54,7 @@ def pytest_runtest_setup(item):
         import torch
 
         if not torch.cuda.is_available():
-            pytest.skip("no CUDA device")
+            pytest.skip("no CUDA device; only `-m gpu` looks for one")
 
 
 TINY = """

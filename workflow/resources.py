@@ -46,7 +46,7 @@ class JobResources:
         request, job = self.invocation.request, self.job(wildcards)
         if not request["gpus"]:
             return 0
-        return 1 if self._shares_a_process(job) else job["devices"] * request["runs_per_gpu"]
+        return 1 if job["shares_a_gpu"] else job["devices"] * request["runs_per_gpu"]
 
     def group(self, wildcards: Any) -> str | None:
         """A cluster gets small runs in groups. Each has one method, since a crash ends it."""

@@ -9,10 +9,7 @@ needs a process of its own.
 import atexit
 import ctypes
 import os
-import traceback
-from collections import Counter
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -20,7 +17,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from noisebench.locations import PACKAGE
+from tests.gpu.waits import note_wait
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda", 0)
 GENERATOR = torch.Generator()
@@ -40,7 +37,6 @@ ANSWERS = {
     "get_device_name": "simulated GPU",
     "mem_get_info": (80 << 30, 80 << 30),
 }
-WAITS = Counter()  # by our innermost file and function
 
 
 def _pretend_to_have_a_context():
@@ -98,12 +94,6 @@ class _Mode(TorchDispatchMode):
         return _dispatch(op, args, kwargs or {})
 
 
-def _note_wait():
-    codes = (frame.f_code for frame, _ in traceback.walk_stack(None))
-    ours = next((code for code in codes if Path(code.co_filename).is_relative_to(PACKAGE)), None)
-    WAITS[f"{Path(ours.co_filename).name}:{ours.co_name}" if ours else "elsewhere"] += 1
-
-
 def _check(op, args, kwargs, tensors):
     """Raises what CUDA would, and notes a wait. Returns whether the result is on the device."""
     if os.getpid() != OWNER:
@@ -126,7 +116,7 @@ def _check(op, args, kwargs, tensors):
                 f"Expected all tensors to be on the same device, but found cuda:0 and cpu! ({op})"
             )
     if waits:
-        _note_wait()
+        note_wait()
     return stays
 
 

@@ -1,4 +1,4 @@
-"""The steps on a real GPU, without Snakemake: `pytest tests/gpu`."""
+"""The steps on a real GPU, without Snakemake: `make test-gpu`."""
 
 import os
 import shutil
@@ -14,12 +14,14 @@ from noisebench.noise.method import Method
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.suite.corruption_names import CORRUPTIONS
+from noisebench.suite.specs import OWN_MODELS, SMALL_RESNET
 from noisebench.training.loop import Trainer
 from noisebench.training.network import Network
 from tests.command import noisebench
+from tests.gpu.support import last_run_of, trainer_on_the_gpu
 from tests.in_process import complete
 from tests.resilience.support import planned, step_of
-from tests.tiny import RESULTS, ranked, write_suite
+from tests.tiny import RESULTS, ranked, same, weights, write_suite
 
 pytestmark = pytest.mark.gpu
 
@@ -81,8 +83,41 @@ def test_float32_predictions_agree_with_the_cpus():
     np.testing.assert_allclose(on_gpu["log_prob"], predictions(folder)["log_prob"], atol=1e-3)
 
 
-def test_training_resumes_after_sigterm(monkeypatch, capsys):
-    planner = planned(write_suite(recipe=LEARNS, **LEARNABLE), device="cuda")
+def trained(method, model=SMALL_RESNET, **recipe):
+    """A few steps, on batches large enough for a kernel to split its sums."""
+    recipe = {"steps": 4, "batch_size": 128, "lr": 0.01} | recipe
+    trainer = trainer_on_the_gpu(last_run_of(method, recipe=recipe, model=model))
+    trainer.validation = None
+    trainer.train()
+    trainer.resume_file.unlink()
+    return trainer
+
+
+@pytest.mark.parametrize("method", [method.name for method in Method.built_in()])
+def test_a_seed_gives_a_method_the_same_weights_again(method):
+    assert same(*(trained(method).network.weights() for _ in range(2)))
+
+
+@pytest.mark.parametrize("precision", ["mixed", "float32"])
+@pytest.mark.parametrize("model", OWN_MODELS)
+def test_a_seed_gives_a_model_the_same_weights_again(model, precision):
+    assert same(*(trained("none", model, precision=precision).network.weights() for _ in range(2)))
+
+
+@pytest.mark.slow
+def test_a_compiled_backbone_meets_the_same_noise():
+    compiled, eager = (
+        [point["loss"] for point in trained("gch", compile=on, precision="float32").state.curves]
+        for on in (True, False)
+    )
+    assert compiled == pytest.approx(eager, abs=1e-3)
+
+
+def test_training_resumes_after_sigterm_and_ends_with_the_same_weights(monkeypatch, capsys):
+    suite = write_suite(recipe=LEARNS, **LEARNABLE)
+    unbroken = weights(ranked(run_all(planned(suite, device="cuda"))).run_id)
+    shutil.rmtree(RESULTS)
+    planner = planned(suite, device="cuda")
     step = Trainer.step
 
     def signalled(trainer, batches):
@@ -93,7 +128,9 @@ def test_training_resumes_after_sigterm(monkeypatch, capsys):
     monkeypatch.setattr(Trainer, "step", signalled)
     with pytest.raises(SystemExit):
         run_all(planner)
-    assert ranked(run_all(planner)).top1 > 0.5
+    resumed = ranked(run_all(planner))
+    assert resumed.top1 > 0.5
+    assert same(weights(resumed.run_id), unbroken)
     assert "resuming at step 71" in capsys.readouterr().out
 
 

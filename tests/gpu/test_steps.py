@@ -1,8 +1,5 @@
 """A few steps of everything on a GPU, real or simulated."""
 
-import sys
-from pathlib import Path
-
 import pytest
 import torch
 from typer.testing import CliRunner
@@ -12,15 +9,11 @@ from noisebench.cli.app import app
 from noisebench.errors import UserError
 from noisebench.noise.method import Method
 from noisebench.pipeline import timing
-from noisebench.pipeline.resolve import resolve
-from noisebench.pipeline.work import Request
 from noisebench.results.runs import RunFolder
-from noisebench.suite.loading import load_suites
 from noisebench.training.algorithms import ALGORITHMS
-from noisebench.training.devices import open_devices
-from noisebench.training.loop import Trainer
-from noisebench.training.network import Network
 from tests.adaptation.support import needs_of, write_domains
+from tests.gpu.support import last_run_of, trainer_on_the_gpu
+from tests.gpu.waits import noting_waits
 from tests.in_process import complete, plan_in_process, run_in_process
 from tests.tiny import RESULTS, write_plugin, write_suite
 
@@ -32,35 +25,23 @@ BRIEFLY = {"epochs": 1, "batch_size": 4}
 NAMED_WAITS = {"bnm": {"bnm.py:loss"}}  # CUDA's SVD reads its status back
 
 
-def trainer_on_the_gpu(run):
-    with open_devices("cuda") as devices:
-        network = Network(run, RESULTS / "sources", None, devices.device)
-        return Trainer(network, devices, Path("resume.pt"))
-
-
 def waits_in_training(trainer):
-    """Returns where the host waits in each phase's third step, which only the simulator counts."""
-    simulator = sys.modules.get("tests.gpu.simulated")
-    waits, places = simulator.WAITS if simulator else {}, set()
+    """Returns where the host waits in each phase's third step."""
+    places = set()
     for phase, _ in trainer.phases():
         trainer.start_phase(phase)
         batches = timing.endless_batches(trainer, phase)
         for _ in range(3):
-            waits.clear()
-            trainer.step(next(batches))
-        places |= set(waits)
+            with noting_waits() as waits:
+                trainer.step(next(batches))
+        places |= waits
     assert trainer.loss_sum.is_cuda and trainer.loss_sum.isfinite()
     return places
 
 
-def last_run_of(method):
-    [file] = load_suites(write_suite(recipe=BRIEFLY, methods=[method], **FEW))
-    return resolve(file, Request(suite="", results=RESULTS, device="cuda")).planned[-1].run
-
-
 @pytest.mark.parametrize("method", [method.name for method in Method.built_in()])
 def test_a_method_trains_without_making_the_host_wait(method):
-    waits = waits_in_training(trainer_on_the_gpu(last_run_of(method)))
+    waits = waits_in_training(trainer_on_the_gpu(last_run_of(method, recipe=BRIEFLY, **FEW)))
     assert waits <= NAMED_WAITS.get(method, set())
 
 
@@ -71,10 +52,10 @@ def test_an_algorithm_trains_without_making_the_host_wait(algorithm):
     assert waits_in_training(trainer_on_the_gpu(run)) <= NAMED_WAITS.get(algorithm, set())
 
 
-@pytest.mark.skipif("tests.gpu.simulated" not in sys.modules, reason="needs the simulated GPU")
 def test_a_wait_would_be_seen():
     write_plugin("waits", "def perturb(self, x): return x + torch.randn_like(x) * x.max().item()")
-    assert waits_in_training(trainer_on_the_gpu(last_run_of("waits")))
+    run = last_run_of("waits", recipe=BRIEFLY, **FEW)
+    assert waits_in_training(trainer_on_the_gpu(run))
 
 
 def test_a_parameter_may_get_its_first_gradient_late():
@@ -87,7 +68,7 @@ def test_a_parameter_may_get_its_first_gradient_late():
             return features + self.strength * scale * torch.randn_like(features)
         """
     write_plugin("late", body)
-    trainer = trainer_on_the_gpu(last_run_of("late"))
+    trainer = trainer_on_the_gpu(last_run_of("late", recipe=BRIEFLY, **FEW))
     trainer.train()
     [noise] = trainer.network.noises
     assert noise.late != 1

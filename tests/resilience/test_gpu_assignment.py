@@ -4,12 +4,14 @@ import multiprocessing
 import os
 import queue
 import re
+import shutil
 import tempfile
 import time
 from itertools import combinations
 from pathlib import Path
 
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from noisebench.cli.app import app
@@ -37,7 +39,8 @@ def nvidia_smi(tmp_path, monkeypatch):
     program.write_text(f"#!/bin/sh\necho '{LISTING}'\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert not torch.cuda.is_available()  # PyTorch looks once, and must not find a real one
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return program
@@ -70,13 +73,32 @@ def test_each_mig_slice_counts_as_a_gpu_and_no_run_spans_two(nvidia_smi, monkeyp
         planned(write_suite(), device="cuda", devices=2, gpus=local_gpus())
 
 
+@pytest.mark.parametrize(
+    ("model", "recipe", "asked", "expected"),
+    [
+        ("small_resnet", {}, {}, (True, 1)),
+        ("small_resnet", {}, {"devices": 2}, (False, 1)),
+        ("cifar_resnet18", {"batch_size": 256}, {}, (True, 4)),
+        ("cifar_resnet18", {"batch_size": 256}, {"cores_per_gpu": 2}, (True, 1)),
+        ("cifar_resnet18", {"batch_size": 256}, {"on_cluster": True}, (True, 16)),
+        ("cifar_resnet18", {"batch_size": 256, "image_size": 64}, {}, (False, 16)),
+        ("wrn_28_10", {}, {}, (False, 16)),
+    ],
+)
+def test_light_runs_share_a_gpu_and_its_cores(model, recipe, asked, expected):
+    request = {"device": "cuda", "cores_per_gpu": 16, "runs_per_gpu": 4} | asked
+    jobs = planned(write_suite(model=model, recipe=recipe), **request).plan.due("train", "evaluate")
+    assert [(job.shares_a_gpu, job.threads) for job in jobs] == [expected] * 2
+
+
 def test_a_missing_driver_means_no_gpu(nvidia_smi):
     nvidia_smi.write_text("#!/bin/sh\necho 'NVIDIA-SMI has failed'\nexit 9\n")
     assert local_gpus() == {}
 
 
 def test_on_a_login_node_the_cluster_decides_the_device(nvidia_smi, monkeypatch):
-    nvidia_smi.rename(sinfo := nvidia_smi.with_name("sinfo"))
+    shutil.copy(nvidia_smi, sinfo := nvidia_smi.with_name("sinfo"))
+    nvidia_smi.write_text("#!/bin/sh\nexit 9\n")  # as without a driver
     sinfo.write_text("#!/bin/sh\necho '64 gpu:a100:4'\n")
     requests = []
     monkeypatch.setattr(

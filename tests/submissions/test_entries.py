@@ -125,7 +125,7 @@ def test_an_entry_is_retrained_without_its_bundle(accepted, capsys):
 
     metrics = read_table(ENTRY / "metrics.arrow")
     nll = metrics.column_names.index("nll")
-    raised = pc.multiply(metrics["nll"], pa.scalar(1000, pa.float32()))
+    raised = pc.add(metrics["nll"], pa.scalar(1000, pa.float32()))  # with the same spread
     write_table(ENTRY / "metrics.arrow", metrics.set_column(nll, "nll", raised))
     with pytest.raises(UserError, match=r"retraining: .*test nll"):
         verify(ENTRY, "small", retrain=1)

@@ -33,7 +33,7 @@ def run(
     devices: DevicesOption = None,
     threads: Threads = None,
     runs_per_gpu: Annotated[
-        int | None, typer.Option(min=1, help="Small runs that share a GPU; by default, 4.")
+        int | None, typer.Option(min=1, help="Light runs that share a GPU; by default, 4.")
     ] = None,
     profile: ProfileOption = Profile.default,
     tensorboard: Annotated[

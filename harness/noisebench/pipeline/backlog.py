@@ -14,6 +14,8 @@ from noisebench.suite.expand import PlannedTrial
 from noisebench.suite.specs import MAX_THUMBNAIL, SMALL_RESNET, CorruptionSpec, RunSpec
 
 LARGE_THREADS = 4  # on a CPU, for each device of a run that is not small
+LIGHT_MODELS = ("cifar_fast", "cifar_resnet18", "cifar_resnet20")
+LIGHT_BATCH_PIXELS = 256 * 32 * 32  # keeps a run under 2 GB
 
 
 @dataclass
@@ -74,11 +76,21 @@ def is_small(run: RunSpec) -> bool:
     return run.model.name == SMALL_RESNET and run.model.preprocessing.size <= MAX_THUMBNAIL
 
 
+def shares_a_gpu(run: RunSpec) -> bool:
+    """Return whether its steps are so short that a GPU of its own would mostly wait for Python."""
+    pixels = run.recipe.batch_size * run.model.preprocessing.size**2
+    is_light = run.model.name in LIGHT_MODELS and pixels <= LIGHT_BATCH_PIXELS
+    return run.recipe.devices == 1 and (is_light or is_small(run))
+
+
 def threads_for(run: RunSpec, request: Request) -> int:
     """Beside a GPU they only load images."""
     if is_small(run):
         return 1
-    return request.cores_per_gpu if request.device == "cuda" else LARGE_THREADS
+    if request.device == "cpu":
+        return LARGE_THREADS
+    sharing = request.runs_per_gpu if shares_a_gpu(run) and not request.on_cluster else 1
+    return max(1, request.cores_per_gpu // sharing)
 
 
 def missing_corruptions(unfinished: dict[str, Unfinished]) -> dict[str, CorruptionSpec]:

@@ -1,6 +1,6 @@
 """Giving each job its GPUs and its processes. Snakemake counts GPUs, but names none to a job.
 
-A GPU has a number of shares, each a file lock that a killed job gives up by itself. A small run
+A GPU has a number of shares, each a file lock that a killed job gives up by itself. A light run
 takes one share, and any other all the shares of each of its GPUs.
 """
 
@@ -24,8 +24,7 @@ def take_devices(request: Request, job: Job) -> None:
     """Call it before CUDA is first used. With several devices, this process becomes torchrun."""
     devices = job.devices
     if request.gpus:
-        shared = devices == 1 and job.is_small
-        names = claim(request.gpus, request.runs_per_gpu, devices, shared)
+        names = claim(request.gpus, request.runs_per_gpu, devices, job.shares_a_gpu)
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(names)
         print(f"on GPU {', '.join(names)}", flush=True)
     if devices > 1:
@@ -49,7 +48,7 @@ def claim(gpus: Mapping[str, str], shares: int, count: int, shared: bool) -> lis
     # For all of this user's workflows on this machine, whatever their folders.
     folder = Path(tempfile.gettempdir(), f"noisebench-gpus-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
-    # One job chooses at a time, so that small runs cannot starve one that needs whole GPUs.
+    # One job chooses at a time, so that light runs cannot starve one that needs whole GPUs.
     with lock(folder / f"gpu-queue-{digest(sorted(gpus.values()))}"):
         waited = False
         while not (names := _try_to_claim(folder, gpus, shares, count, shared)):

@@ -12,6 +12,7 @@ from noisebench.pipeline.backlog import (
     find_unfinished,
     is_small,
     missing_corruptions,
+    shares_a_gpu,
     threads_for,
 )
 from noisebench.pipeline.resolve import Resolved
@@ -113,6 +114,7 @@ class Rounds:
             run=run_id,
             method=run.noise.method if run.noise else BASELINE,
             is_small=is_small(run),
+            shares_a_gpu=shares_a_gpu(run),
             threads=threads_for(run, self.request),
             devices=run.recipe.devices,
             kind=f"{run.model.name} {run.algorithm}",

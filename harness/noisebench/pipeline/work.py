@@ -27,7 +27,7 @@ class Request(Spec):
     gpus: dict[str, str] = {}
     on_cluster: bool = False  # then the jobs' devices are not this machine's
     cores_per_gpu: int = 8
-    runs_per_gpu: int = 1  # small ones
+    runs_per_gpu: int = 1  # of those that share one
     tensorboard: bool = False
     benchmarks: tuple[str, ...] = ()  # of the suite's, where not all are wanted
     forced: tuple[str, ...] = ()  # rules and outputs to repeat, though they are finished
@@ -54,6 +54,7 @@ class Job(Spec):
     run: str = ""
     method: str = ""
     is_small: bool = True  # a core and a little memory are enough
+    shares_a_gpu: bool = True  # on this machine; a cluster gives each job its own
     threads: int = 1  # for each device, unless the user says otherwise
     devices: int = 1
     # Among jobs of one kind, time is in proportion to cost.

@@ -63,7 +63,8 @@ def open_devices(kind: str) -> Iterator[Devices]:
         require_gpu(index)
         device = torch.device("cuda", index)
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
+        # With `benchmark`, timings would pick the kernels, and with them the weights.
+        torch.backends.cudnn.deterministic = True
         torch.backends.cudnn.allow_tf32 = False  # a run recorded as float32 is float32
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         yield Devices(device)
