@@ -57,14 +57,12 @@ def bench_loading() -> Iterator[str]:
 
 
 def bench_corruptions() -> Iterator[str]:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # both sides spread over cores by running a process on each
     for size, images in [(224, 8), (32, 256)]:
-        ours, theirs = corruptions.measure(size, DEVICE, images * (16 if ON_GPU else 1))
+        with setting.one_thread():  # both sides spread over cores by running a process on each
+            ours, theirs = corruptions.measure(size, DEVICE, images * (16 if ON_GPU else 1))
         yield beside(
             f"15 x 5 corruptions, {size} px, a core", "imagecorruptions-imaug", 1 / ours, 1 / theirs
         )
-    torch.set_num_threads(threads)
 
 
 def bench_scoring() -> Iterator[str]:

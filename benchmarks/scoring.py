@@ -151,11 +151,9 @@ def _plain_study(need: PlannedTrial, device: torch.device) -> float:
         build_backbone(need.run.model, Path()).to(device, memory_format=torch.channels_last).eval()
     )
     loader = DataLoader(_Corrupting(pixels), batch_size=250, num_workers=setting.CORES)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # the workers keep the cores busy
     started = time.perf_counter()
-    with torch.no_grad(), Devices(device).autocast(need.run.recipe.precision):
+    # The workers keep the cores busy.
+    with setting.one_thread(), torch.no_grad(), Devices(device).autocast(need.run.recipe.precision):
         for images in loader:
             model(images.to(device, memory_format=torch.channels_last)).softmax(1).cpu()
-    torch.set_num_threads(threads)
     return time.perf_counter() - started

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -20,6 +21,15 @@ CORES = os.cpu_count() or 1
 CLASSES = 10
 RESULTS = Path("results")
 ROUNDS = 11
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For torch's own operations, where the work is spread over the cores in another way."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 def pictures(count: int, height: int, width: int, seed: int = 0) -> torch.Tensor:
@@ -41,7 +51,7 @@ def image_folder(name: str, train: int, test: int, height: int, width: int) -> s
         Image.fromarray(pixels).save(folder / f"{index}.{suffix}", quality=96, subsampling=0)
 
     if not Path(name).exists():
-        with ThreadPoolExecutor(CORES) as pool:
+        with one_thread(), ThreadPoolExecutor(CORES) as pool:
             list(pool.map(write, range(train + test)))
     return name
 

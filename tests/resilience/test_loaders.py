@@ -3,13 +3,14 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
 
 import pytest
 import torch
 from PIL import Image
 
-from noisebench.data.decoding import decoded
+from noisebench.data.decoding import decoded, in_threads
 from tests.resilience.support import forked
 
 
@@ -39,3 +40,22 @@ def test_a_gpu_gets_a_loader_for_each_thread_of_its_job(monkeypatch):
 
     monkeypatch.setenv("OMP_NUM_THREADS", "12")
     assert forked(count_loaders) == 12
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory", "ignore:This DataLoader will create")
+def test_the_loaders_of_a_small_set_divide_the_threads(monkeypatch):
+    def views(_):
+        all_at_once = threading.Barrier(6, timeout=20)
+
+        def view(row):
+            all_at_once.wait()
+            return Image.new("RGB", (2, 2), (row,) * 3)
+
+        return in_threads(view, list(range(6)))
+
+    def load():
+        batches = decoded(views, range(2), torch.device("meta"))
+        assert [len(batch) for batch in batches] == [6, 6]
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "12")
+    assert forked(load) == 0

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from noisebench.submissions.verification import Checked
 
 EXPECTED_AGREEMENT = (
-    "Running the submitted source. With the same kind of CPU, threads, precision and torch, expect "
-    "identical metrics. Elsewhere, and on any GPU, expect them to differ about as seeds do."
+    "Running the submitted source. With the same kind of device, threads, precision and torch, "
+    "expect identical metrics. Elsewhere, expect them to differ about as seeds do."
 )
 
 

@@ -18,9 +18,12 @@ Views = list[Image.Image]
 
 
 def in_threads(view: Callable[[int], Image.Image], rows: list[int]) -> list[Image.Image]:
-    if get_worker_info():  # a loader process is one of several already
+    # A set with fewer batches than the job has cores gets fewer loaders, which divide them.
+    loader = get_worker_info()
+    threads = _loader_count() // loader.num_workers if loader else torch.get_num_threads()
+    if threads == 1:
         return [view(row) for row in rows]
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(view, rows))
 
 
