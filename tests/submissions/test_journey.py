@@ -186,3 +186,19 @@ def test_a_plugin_with_a_newer_built_in_name_and_its_own_stage_verifies():
     [bundle] = Path().glob("*.noisebench.zip")
     assert any(name.endswith("mixstyle.py.txt") for name in members(bundle))
     assert faults_of(bundle, "tiny") == {}
+
+
+def test_a_study_in_two_entries_gives_the_table_of_the_whole():
+    smoothed = {"name": "none", "label": "smoothed", "recipe": {"label_smoothing": 0.1}}
+    tiny.run(methods=[smoothed, "dropout"], seeds=[0, 1])
+    with pytest.raises(UserError, match=r"'smoothed' is the label of a row.*`--method none`"):
+        submit("tiny", "Us", ["smoothed"])
+    for method in ("none", "dropout"):
+        submit("tiny", "Us", [method])
+        verify(Path(f"tiny-{method}.noisebench.zip"), "tiny", accept=True)
+    published, own = (
+        Leaderboard(load_benchmarks([Path(folder)])[0]).every_setting().set_index("label")
+        for folder in ("leaderboard", "results")
+    )
+    assert set(published.index) == {"none", "smoothed", "dropout"}
+    assert_frame_equal(published, own, atol=1e-6, check_like=True)

@@ -76,8 +76,14 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
                 "that holds it with --results."
             )
         benchmarks.append(read_benchmark(folder))
-    known = {n for b in benchmarks for t in b.all_trials if t.label != BASELINE for n in t.methods}
+    rows = {t.label: t.methods for b in benchmarks for t in b.all_trials if t.label != BASELINE}
+    known = set[str]().union(*rows.values())
     for method in methods:
+        if method in rows.keys() - known:
+            raise UserError(
+                f"'{method}' is the label of a row. Name its method, which brings all of that "
+                f"method's rows: `--method {min(rows[method])}`."
+            )
         if method not in known:
             raise UserError(
                 f"{results}: the suite's last run had no method '{method}'. "
