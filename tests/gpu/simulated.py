@@ -1,4 +1,4 @@
-"""A `cuda:0` that computes on the CPU: `pytest -p tests.gpu.simulated tests/gpu`.
+"""A `cuda:0` that computes on the CPU: `pytest -p tests.gpu.simulated tests/gpu/test_steps.py`.
 
 Its tensors say that they are on CUDA, so our CUDA branches, CUDA's autocast rules and the fused
 optimisers run. Like CUDA, it refuses mixed devices, CPU generators, `.numpy()` and use after a

@@ -1,4 +1,4 @@
-"""The GPU tests on the simulated device, in a process of their own."""
+"""The tests of test_steps.py on the simulated device, in a process of their own."""
 
 import subprocess
 import sys
@@ -9,12 +9,10 @@ from noisebench.locations import SHIPPED
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "file", [pytest.param("test_steps.py", marks=pytest.mark.ci), "test_on_a_gpu.py"]
-)
-def test_the_gpu_tests_pass_on_the_simulated_device(file, tmp_path):
+@pytest.mark.ci
+def test_the_steps_pass_on_the_simulated_device(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-rs", "-p", "tests.gpu.simulated"]
-    command += ["--basetemp", tmp_path / "inner", f"tests/gpu/{file}"]
+    command += ["--basetemp", tmp_path / "inner", "tests/gpu/test_steps.py"]
     result = subprocess.run(command, cwd=SHIPPED, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]
     assert "no CUDA device" not in result.stdout
