@@ -76,20 +76,21 @@ def select(results: Path, names: Sequence[str], methods: Sequence[str]) -> list[
                 "that holds it with --results."
             )
         benchmarks.append(read_benchmark(folder))
-    rows = {t.label: t.methods for b in benchmarks for t in b.all_trials if t.label != BASELINE}
-    known = set[str]().union(*rows.values())
+    trials = [t for b in benchmarks for t in b.all_trials if t.label != BASELINE]
+    known = {name for trial in trials for name in trial.methods}
     for method in methods:
-        if method in rows.keys() - known:
+        if method in known:
+            continue
+        if row := next((trial for trial in trials if trial.label == method), None):
             raise UserError(
                 f"'{method}' is the label of a row. Name its method, which brings all of that "
-                f"method's rows: `--method {min(rows[method])}`."
+                f"method's rows: `--method {min(row.methods)}`."
             )
-        if method not in known:
-            raise UserError(
-                f"{results}: the suite's last run had no method '{method}'. "
-                f"{suggest(method, known)} `noisebench run SUITE --method {method}` adds it, and "
-                "reuses what is finished."
-            )
+        raise UserError(
+            f"{results}: the suite's last run had no method '{method}'. "
+            f"{suggest(method, known)} `noisebench run SUITE --method {method}` adds it, and "
+            "reuses what is finished."
+        )
     parts = [_part_of(benchmark, methods) for benchmark in benchmarks]
     return [_finished(results, part, about) for part, about in parts if about or not methods]
 
