@@ -17,11 +17,13 @@ from typer.testing import CliRunner
 from noisebench.cli.app import app
 from noisebench.errors import UserError
 from noisebench.pipeline import forecast
+from noisebench.pipeline.backlog import threads_for
 from noisebench.pipeline.gpu_allocation import claim
+from noisebench.pipeline.launch import make_request
 from noisebench.training.devices import open_devices
 from tests.command import noisebench
 from tests.resilience.support import planned
-from tests.tiny import write_suite
+from tests.tiny import RESULTS, resolved, write_suite
 from workflow.gpus import local_gpus
 
 GPUS = {"0": "GPU-a", "1": "GPU-b"}
@@ -89,6 +91,13 @@ def test_light_runs_share_a_gpu_and_its_cores(model, recipe, asked, expected):
     request = {"device": "cuda", "cores_per_gpu": 16, "runs_per_gpu": 4} | asked
     jobs = planned(write_suite(model=model, recipe=recipe), **request).plan.due("train", "evaluate")
     assert [(job.shares_a_gpu, job.threads) for job in jobs] == [expected] * 2
+
+
+def test_doctor_gives_a_light_run_the_cores_that_it_will_have(nvidia_smi, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(32))
+    request = make_request("tiny", RESULTS, None, "cuda", None, "default")
+    [trial] = resolved(model="cifar_resnet18").planned
+    assert threads_for(trial.run, request) == 4  # 32 cores, two GPUs, four runs on each
 
 
 def test_a_missing_driver_means_no_gpu(nvidia_smi):

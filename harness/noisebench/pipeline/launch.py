@@ -26,6 +26,7 @@ def make_request(
     """Returns what the workflow would ask for, to a command that does without it."""
     sys.path.insert(0, str(locations.SHIPPED))
     from workflow.gpus import choose_device, cores_per_gpu
+    from workflow.settings import DEFAULTS
 
     is_local = profile == "default"
     return Request(
@@ -34,6 +35,7 @@ def make_request(
         device=choose_device(device, is_local),
         on_cluster=not is_local,
         cores_per_gpu=cores_per_gpu(is_local, len(os.sched_getaffinity(0))),
+        runs_per_gpu=DEFAULTS["runs_per_gpu"],
         methods=tuple(methods or ()),
         devices=devices,
     )
