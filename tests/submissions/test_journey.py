@@ -17,6 +17,7 @@ from noisebench.results.previews import read_previews
 from noisebench.submissions.records import read_entry
 from tests import tiny
 from tests.command import noisebench
+from tests.in_process import run_in_process
 from tests.submissions.support import BUNDLE, as_format_1, edited, faults_of, forge, members
 
 
@@ -164,12 +165,13 @@ def test_retraining_repeats_an_honest_seed(own_copy, capsys):
     assert accepted_entries()[0].record.retrained_seed == 1
 
 
-def test_only_retraining_exposes_predictions_made_up_from_the_labels(own_copy):
+@pytest.mark.parametrize("seeds", [{0, 1}, {0}])
+def test_only_retraining_exposes_predictions_made_up_from_the_labels(own_copy, seeds):
     def perfect(table, trial):
         sure = dict.fromkeys(["confidence", "confidence_scaled"], lambda row: 1)
         sure |= dict.fromkeys(["rank", "brier", "log_prob", "log_prob_scaled"], lambda row: 0)
         made_up = edited(as_format_1(table), prediction=lambda row: row["label"], **sure)
-        return made_up if trial.method == "wobble" else table
+        return made_up if trial.method == "wobble" and trial.seed in seeds else table
 
     forge(rows=perfect)
     assert not faults_of()
@@ -186,6 +188,16 @@ def test_a_plugin_with_a_newer_built_in_name_and_its_own_stage_verifies():
     [bundle] = Path().glob("*.noisebench.zip")
     assert any(name.endswith("mixstyle.py.txt") for name in members(bundle))
     assert faults_of(bundle, "tiny") == {}
+
+
+def test_submit_finds_a_method_whose_label_another_benchmark_uses_too():
+    recipe = {"epochs": 1}
+    for name, method in (("first", "dropout"), ("second", "cutout")):
+        tiny.write_suite(name, recipe, methods=[{"name": method, "label": "rival"}])
+    Path("both.yaml").write_text("include: [first.yaml, second.yaml]")
+    run_in_process("both", tiny.RESULTS)
+    submit("both", "Us", ["dropout"])
+    assert [path.name for path in Path().glob("*.zip")] == ["first-dropout.noisebench.zip"]
 
 
 def test_a_study_in_two_entries_gives_the_table_of_the_whole():

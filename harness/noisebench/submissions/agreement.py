@@ -25,10 +25,10 @@ def compare(
     findings: Findings,
 ) -> str:
     """Return the verdict in words. `rounding` is the relative precision of the claimed NLL."""
-    seeds = claimed[(claimed["setting"] == setting_id(trial))]
     if trial.target:
-        seeds = seeds[(seeds["source"] == trial.source) & (seeds["target"] == trial.target)]
-    own = seeds[seeds["seed"] == trial.seed]
+        claimed = claimed[(claimed["source"] == trial.source) & (claimed["target"] == trial.target)]
+    setting = setting_id(trial)
+    own = claimed[(claimed["setting"] == setting) & (claimed["seed"] == trial.seed)]
     was, now = own["status"].iloc[0], found["status"].iloc[0]
     if "ok" not in (was, now) and now != "pending":
         return f"{now} here too."
@@ -46,15 +46,16 @@ def compare(
     if lost[0] != lost[1]:
         findings.fault("retraining", f"{name_trial(trial)}: other conditions fail here.")
         return "differs."
-    by_seed, after = _means(seeds, ranked), _means(found, ranked)
+    before, after = _means(claimed, ranked), _means(found, ranked)
     parts, is_identical = [], True
     for where, metrics in after.items():
         for metric in COMPARED:
-            ours, theirs = metrics[metric].iloc[0], by_seed[where][metric][trial.seed]
+            claims = before[where][metric]
+            ours, theirs = metrics[metric].iloc[0], claims[setting, trial.seed]
             # A few seeds can agree by chance, so the spread is at least that of sampling images.
             of_image = math.sqrt(ours * (1 - ours)) if metric == "top1" else ours
             sampling = of_image / math.sqrt(metrics["n"].iloc[0])
-            allowed = LEEWAY * np.fmax(by_seed[where][metric].std(), sampling)
+            allowed = LEEWAY * np.fmax(spread_of_others(claims, setting, trial.seed), sampling)
             precision = 0 if metric == "top1" else rounding
             is_identical &= math.isclose(ours, theirs, rel_tol=precision, abs_tol=1e-9)
             words = f"{where} {metric} {ours:.4f} against {theirs:.4f} claimed"
@@ -71,9 +72,20 @@ def compare(
     return f"{'; '.join(parts)}.{suspicion}"
 
 
+def spread_of_others(claims: pd.Series, setting: str, seed: int) -> float:
+    """Return the setting's deviation over seeds, or the median setting's if that is larger.
+
+    The claim under test is left out, since a wild one would widen its own leeway.
+    """
+    spreads = claims.drop((setting, seed)).groupby("setting").std().dropna()
+    return float(np.fmax(spreads.get(setting, np.nan), spreads.median()))
+
+
 def _means(rows: pd.DataFrame, ranked: str) -> dict[str, pd.DataFrame]:
-    """For each clean set, and for the corruptions together, a row a seed."""
+    """For each clean set, and for the corruptions together, a row a setting and seed."""
     is_ranked = (rows["checkpoint"] == ranked) & (rows["batching"] == "alone")
     rows = rows[is_ranked & rows["top1"].notna()]
     sets = rows.groupby(rows["split"].where(rows["origin"] == "clean", "corrupted"))
-    return {str(name): each.groupby("seed")[[*COMPARED, "n"]].mean() for name, each in sets}
+    return {
+        str(name): each.groupby(["setting", "seed"])[[*COMPARED, "n"]].mean() for name, each in sets
+    }
