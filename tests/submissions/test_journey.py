@@ -54,7 +54,7 @@ def test_a_suite_with_an_adaptation_study_gives_a_bundle_for_each(tiny_results, 
     suite = str(tiny_results.parent / "tiny.yaml")
     submit(suite, "Us", results=tiny_results, out=Path("bundles"))
     for name in ("tiny", "tiny_adaptation"):
-        verify(Path(f"bundles/{name}.noisebench.zip"), suite, accept=True)
+        verify(Path(f"bundles/{name}.noisebench.zip"), suite, retrain=0, accept=True)
     verify(Path("leaderboard"), suite)
     assert capsys.readouterr().out.count("agrees with its suite") == 2
     for own, published in zip(
