@@ -265,6 +265,20 @@ def test_cost_is_the_median_ratio_of_paired_training_times(load):
     assert "Cost" not in cells(Leaderboard(results))[0]
 
 
+@pytest.mark.parametrize(("moved", "shown"), [({0, 1}, "2.0"), ({0, 1, 2}, "-")])
+@pytest.mark.parametrize("tasks", [{}, {"tasks": TASKS}])
+def test_cost_leaves_out_seeds_that_were_timed_on_another_setup(load, tasks, moved, shown):
+    results = load([Entry(), Entry("sam", seconds=2)], **tasks)
+    for trial_id, trial in results.trials.items():
+        if trial.method == "sam" and trial.seed in moved and trial.target != "art":
+            folder = results.run_folder(trial_id)
+            made = folder.record().provenance.model_copy(update={"seconds": 0.5, "threads": 8})
+            moved_run = folder.record().model_copy(update={"provenance": made})
+            write_record(folder.record_file, moved_run)
+    costs = cells(Leaderboard(results))[0].set_index("Method")["Cost"]
+    assert costs.to_dict() == {"none": "1.0", "sam": shown}
+
+
 def test_the_audit_covers_settings_that_were_not_chosen(load):
     results = load([Entry(), Entry("mix", 0.1, skill=3), Entry("mix", 0.5, leak=2)])
     [row] = breakdowns.audit(Leaderboard(results)).to_dict("records")

@@ -114,6 +114,17 @@ def test_an_entry_keeps_the_costs_and_never_mixes_two_machines(accepted):
     assert cost(Path("results"), ENTRY) == pytest.approx(measured)
 
 
+def test_an_entry_has_no_cost_for_a_method_that_was_timed_on_another_device(own_copy):
+    def move(record, trial):
+        if trial.method == "wobble":
+            record["provenance"]["device"] = "CPU (aarch64)"
+
+    forge(run=move)
+    verify(own_copy, "small", accept=True)
+    [board] = map(Leaderboard, load_benchmarks([ENTRY]))
+    assert set(board.settings.loc[board.costs.index, "label"]) == {"none"}
+
+
 def test_an_entry_is_retrained_without_its_bundle(accepted, capsys):
     Path(BUNDLE).unlink()
     verify(ENTRY, "small", retrain=1)

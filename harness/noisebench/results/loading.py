@@ -207,12 +207,12 @@ class BenchmarkResults:
             tables += folder.rows(name, {key for key, at in self._folders.items() if at is folder})
         return pa.concat_tables(tables)
 
-    def tables_named(self, file: str, schema: pa.Schema) -> Iterator[pa.Table]:
-        """Yield this file of each of its `folders` that has a sound one."""
+    def tables_named(self, file: str, schema: pa.Schema) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Yield this file, and the metrics beside it, of each folder that has a sound one."""
         for folder in self._group:
             if (folder.path / file).exists():
                 with skipping_damage(folder.problems):
-                    yield read_table(folder.path / file, schema)
+                    yield read_table(folder.path / file, schema), folder.metrics
 
     def run_record(self, trial_id: str) -> RunRecord | None:
         with skipping_damage(self._folders[trial_id].problems):

@@ -1,5 +1,7 @@
 """A benchmark's settings: what each one is, and the marks that it carries."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import pyarrow as pa
 
@@ -18,6 +20,7 @@ from noisebench.results.summaries import (
 )
 from noisebench.suite.specs import BASELINE
 
+PAIR = ["seed", "source", "target"]  # what a run shares with the baseline's run beside it
 _DEFINING = ["algorithm", "label", "method", "options", "strength", "stage", "active"]
 _DEFINING += ["test_samples", "recipe_changes", "tuned"]
 _MEASURED = ["injected_energy", "output_kl", "temperature", "train_top1"]
@@ -49,14 +52,18 @@ def settings_of(results: BenchmarkResults) -> pd.DataFrame:
     return settings
 
 
+def unlike_pairs(runs: pd.DataFrame, baselines: Mapping[str, str]) -> pd.DataFrame:
+    """Return the runs whose `provenance` is not their baseline's, which is `provenance_theirs`."""
+    runs = runs.dropna(subset="provenance")
+    paired = runs.assign(baseline=runs["setting"].map(baselines).astype(object)).merge(
+        runs, left_on=["baseline", *PAIR], right_on=["setting", *PAIR], suffixes=("", "_theirs")
+    )
+    return paired.query("provenance != provenance_theirs")
+
+
 def other_setups(results: BenchmarkResults, baselines: dict[str, str]) -> dict[str, str]:
     """Say what differs, for each setting whose provenance is not its baseline's on some seed."""
-    pair = ["seed", "source", "target"]
-    runs = rows_of(results, TEST, ["setting", *pair, "provenance"]).dropna(subset="provenance")
-    paired = runs.assign(baseline=runs["setting"].map(baselines).astype(object)).merge(
-        runs, left_on=["baseline", *pair], right_on=["setting", *pair], suffixes=("", "_theirs")
-    )
-    differing = paired.query("provenance != provenance_theirs")
+    differing = unlike_pairs(rows_of(results, TEST, ["setting", *PAIR, "provenance"]), baselines)
     found = {}
     for setting, *texts in differing[["setting", "provenance", "provenance_theirs"]].to_numpy():
         ours, theirs = map(setups.facts, texts)
