@@ -15,13 +15,17 @@ from noisebench.pipeline.work import RunJob
 from noisebench.results.runs import RunFolder
 from noisebench.results.stores import read_table
 from noisebench.suite.specs import Condition
+from noisebench.training import loop
 from noisebench.training.devices import Devices
 from tests import tiny
 from tests.data.helpers import split_files, write_files
 from tests.evaluation.test_audit import MEMORY
 
-# Training goes astray at this rate, so the best checkpoint is not the last.
-ASTRAY = {"checkpoint": "nll", "epochs": 4, "lr": 0.5, "schedule": "constant"}
+
+@pytest.fixture
+def first_checkpoint_is_best(monkeypatch):
+    """A high rate cannot stand in for this: whether it goes astray depends on the CPU."""
+    monkeypatch.setattr(loop, "replaces_best", lambda rule, curves, best: best is None)
 
 
 def folder_of(row):
@@ -44,11 +48,13 @@ def validation_row(metrics, method):
     return rows.iloc[0]
 
 
-@pytest.mark.parametrize("recipe", [{"epochs": 1}, ASTRAY])
-def test_tuning_scores_validation_at_the_ranked_checkpoint_and_audits_nothing(recipe, monkeypatch):
+@pytest.mark.usefixtures("first_checkpoint_is_best")
+@pytest.mark.parametrize("epochs", [1, 4])
+def test_tuning_scores_validation_at_the_ranked_checkpoint_and_audits_nothing(epochs, monkeypatch):
+    recipe = {"checkpoint": "nll", "epochs": epochs}
     metrics = tiny.run(recipe=recipe, methods=[{"name": "dropout", "active": "test"}])
     row = validation_row(metrics, "dropout")
-    assert (folder_of(row).record().best_step is None) == (recipe != ASTRAY)
+    assert (folder_of(row).record().best_step is None) == (epochs == 1)
     for name in ("depends_on_other_images", "measure_strength"):
         monkeypatch.delattr(evaluator, name)
     record, scores = evaluate_for_tuning(row)
@@ -64,9 +70,12 @@ def test_tuning_takes_a_methods_memory_away_too():
     assert scores.nll.item() == pytest.approx(validation_row(metrics, "none").nll, abs=1e-5)
 
 
+@pytest.mark.usefixtures("first_checkpoint_is_best")
 def test_train_top1_is_the_plain_models_at_the_last_checkpoint():
     methods = [{"name": "dropout", "strengths": 0.9, "active": "test"}]
-    row = tiny.ranked(tiny.run(recipe=ASTRAY, methods=methods), method="dropout")
+    recipe = {"checkpoint": "nll", "epochs": 4}
+    row = tiny.ranked(tiny.run(recipe=recipe, methods=methods), method="dropout")
+    assert folder_of(row).record().best_step is not None
     run = folder_of(row).record().spec
     model, pack, view = SmallResNet(10).eval(), Pack(run.train), run.model.preprocessing
     weights = tiny.weights(row.run_id).items()
