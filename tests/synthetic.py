@@ -336,3 +336,9 @@ def build_demo(results: Path) -> None:
         for method, gain in (("none", 0), ("gch", 0.2))
     ]
     build_results(results, entries, name="adapt", tasks=[("photo", "art"), ("art", "photo")])
+
+
+def change_provenance(folder, **changes):
+    record = folder.record()
+    made = record.provenance.model_copy(update=changes)
+    write_record(folder.record_file, record.model_copy(update={"provenance": made}))

@@ -13,11 +13,10 @@ from noisebench.reporting.tables import benchmark_tables
 from noisebench.results import breakdowns
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.metrics import ALEXNET_ERRORS
-from noisebench.results.stores import write_record
 from noisebench.results.summaries import View, reliability
 from noisebench.suite.corruption_names import CORRUPTIONS, SEVERITIES
 from tests.results.reading import by_label, cells
-from tests.synthetic import CLASSES, Entry, labels_for, make_logits
+from tests.synthetic import CLASSES, Entry, change_provenance, labels_for, make_logits
 
 TASKS = [("photo", "art"), ("art", "photo")]
 
@@ -255,9 +254,7 @@ def test_an_ood_set_has_its_own_metrics_and_verdicts_and_picks_nothing(load):
 def test_cost_is_the_median_ratio_of_paired_training_times(load):
     results = load([Entry(), Entry("sam")])
     for trial_id, seconds in zip(results.trials, [9, 2, 4, 2, 4, 10], strict=True):
-        folder = results.run_folder(trial_id)
-        made = folder.record().provenance.model_copy(update={"seconds": seconds})
-        write_record(folder.record_file, folder.record().model_copy(update={"provenance": made}))
+        change_provenance(results.run_folder(trial_id), seconds=seconds)
     board = Leaderboard(results)
     assert cells(board)[0].set_index("Method")["Cost"].to_dict() == {"none": "1.0", "sam": "2.0"}
     assert "Training time over the baseline's: sam 2.0." in summarise(board).lines
@@ -271,10 +268,7 @@ def test_cost_leaves_out_seeds_that_were_timed_on_another_setup(load, tasks, mov
     results = load([Entry(), Entry("sam", seconds=2)], **tasks)
     for trial_id, trial in results.trials.items():
         if trial.method == "sam" and trial.seed in moved and trial.target != "art":
-            folder = results.run_folder(trial_id)
-            made = folder.record().provenance.model_copy(update={"seconds": 0.5, "threads": 8})
-            moved_run = folder.record().model_copy(update={"provenance": made})
-            write_record(folder.record_file, moved_run)
+            change_provenance(results.run_folder(trial_id), seconds=0.5, threads=8)
     costs = cells(Leaderboard(results))[0].set_index("Method")["Cost"]
     assert costs.to_dict() == {"none": "1.0", "sam": shown}
 

@@ -18,7 +18,7 @@ from noisebench.results.kinds import CLEAN
 from noisebench.results.leaderboard import Leaderboard
 from noisebench.results.loading import load_benchmarks
 from noisebench.results.metrics import STORED_METRICS
-from noisebench.results.stores import read_table, write_record, write_table
+from noisebench.results.stores import read_table, write_table
 from noisebench.submissions import accepting
 from noisebench.submissions.entry_checks import verify_entry
 from noisebench.submissions.records import read_entry
@@ -33,6 +33,7 @@ from tests.submissions.support import (
     swaps_for_labels,
     without_last,
 )
+from tests.synthetic import change_provenance
 
 ENTRY = Path("leaderboard/small-wobble")
 
@@ -109,8 +110,7 @@ def test_an_entry_keeps_the_costs_and_never_mixes_two_machines(accepted):
         if trial.label == "wobble":
             run.record_file.unlink()
         else:
-            made = run.record().provenance.model_copy(update={"seconds": 1000})
-            write_record(run.record_file, run.record().model_copy(update={"provenance": made}))
+            change_provenance(run, seconds=1000)
     assert cost(Path("results"), ENTRY) == pytest.approx(measured)
 
 
